@@ -1,0 +1,4 @@
+gpu_sources += files(
+  'device.c',
+  'parallel.c',
+)

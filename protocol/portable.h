@@ -1,0 +1,27 @@
+// What lets one function body compile for the host, CUDA and WebAssembly.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define VW_INLINE static __host__ __device__ __forceinline__
+#else
+#define VW_INLINE static inline __attribute__((always_inline))
+#endif
+
+#if defined(__CUDA_ARCH__) || (defined(__clang__) && !defined(__CUDACC__))
+#define VW_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define VW_UNROLL
+#else
+#define VW_UNROLL _Pragma("GCC unroll 64")
+#endif
+
+#define VW_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define VW_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define VW_CLAMP(value, low, high) VW_MIN(VW_MAX(value, low), high)
+#define VW_CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
+#define VW_ROUND_UP(a, b) (VW_CEIL_DIV(a, b) * (b))
+#define VW_COUNT(array) (sizeof(array) / sizeof((array)[0]))

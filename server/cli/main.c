@@ -1,0 +1,48 @@
+// The voxwire program: finds the command, runs it, and reports a failure in one line.
+#include "server/cli/command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Each lives in the file of its name.
+
+static const vw_command *const commands[] = {
+    NULL,
+};
+
+static void print_help(void) {
+    puts("Usage: voxwire COMMAND [OPTIONS]\n");
+    for (const vw_command *const *command = commands; *command; command++)
+        if ((*command)->summary)
+            printf("  %-12s %s\n", (*command)->name, (*command)->summary);
+    puts("\nvoxwire COMMAND --help lists a command's options.");
+}
+
+static vw_status run(int count, char **words) {
+    if (count == 0)
+        return vw_fail(VW_INVALID, "a command is missing; see voxwire --help");
+    if (strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0) {
+        print_help();
+        return vw_ok();
+    }
+    if (strcmp(words[0], "--version") == 0) {
+        puts("voxwire " VW_VERSION);
+        return vw_ok();
+    }
+    for (const vw_command *const *command = commands; *command; command++)
+        if (strcmp(words[0], (*command)->name) == 0)
+            return (*command)->run(&(vw_arguments){*command, count, words});
+    return vw_fail(VW_INVALID, "unknown command \"%s\"; see voxwire --help", words[0]);
+}
+
+int main(int argc, char **argv) {
+    vw_status status = run(argc - 1, argv + 1);
+    if (!VW_FAILED(status) && fflush(stdout) != 0)
+        status = vw_fail_errno("cannot write the output");
+    if (!VW_FAILED(status))
+        return EXIT_SUCCESS;
+    vw_show_progress("", 0, 0);
+    (void)fprintf(stderr, "voxwire: %s\n", status.message);
+    return EXIT_FAILURE;
+}

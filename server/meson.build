@@ -1,0 +1,11 @@
+# Each folder adds its sources and dependencies.
+server_sources = []
+server_dependencies = [gpu, dependency('jansson'), cc.find_library('stdc++')]
+
+subdir('cli')
+subdir('volume')
+
+server = declare_dependency(
+  link_with: static_library('server', server_sources, dependencies: server_dependencies),
+  dependencies: server_dependencies,
+)

@@ -1,0 +1,51 @@
+// Answers requests about stored volumes on one device: pictures, exact slices and picked values.
+//
+// An engine holds the open files and the brick cache that all users share. It keeps nothing that
+// cannot be rebuilt from the files. Up to vw_engine_lanes threads may ask at once, and their
+// reading, uploads, kernels and encoding overlap.
+#pragma once
+
+#include "protocol/status.h"
+
+#include <jansson.h>
+#include <stdint.h>
+
+typedef struct vw_engine vw_engine;
+
+typedef struct vw_engine_options {
+    const char *device;    // as vw_device_open takes it
+    uint64_t budget_bytes; // of device memory; 0 means half of what is free
+} vw_engine_options;
+
+typedef enum vw_question { VW_ASK_PICTURE, VW_ASK_SLICE, VW_ASK_PICK } vw_question;
+
+typedef struct vw_request {
+    vw_question question;
+    const char *path;         // of a .vxw file, never taken from a client
+    const char *overlay_path; // or NULL
+    const json_t *parameters; // from the client, unchecked: a view, a slice or a pick
+} vw_request;
+
+typedef struct vw_answer {
+    json_t *about;  // for the client
+    uint8_t *bytes; // the encoded picture or slice, from malloc; NULL for a pick
+    size_t size;
+} vw_answer;
+
+vw_status vw_engine_open(const vw_engine_options *options, vw_engine **engine);
+void vw_engine_close(vw_engine *engine);
+
+int vw_engine_lanes(const vw_engine *engine);
+
+// A new reference: the device's model, the budget, what the cache holds, and counters.
+json_t *vw_engine_report(vw_engine *engine);
+
+// After VW_DEVICE the engine is of no more use, and its process should end.
+vw_status vw_engine_answer(vw_engine *engine, const vw_request *request, vw_answer *answer);
+void vw_answer_free(vw_answer *answer);
+
+// Drops what is cached for a file that was deleted.
+void vw_engine_forget(vw_engine *engine, const char *path);
+
+// A new reference: an object of the built-in presets by name, each a partial view.
+json_t *vw_presets(void);

@@ -1,0 +1,18 @@
+# What ./run test installs on top of the build environment.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pytest=9
+  - numpy=2
+  - pillow=12
+  - pydicom=3.0
+  - nibabel=5.4
+  - python-xxhash=3
+  - websockets=16
+  - zstandard=0.25
+  # Linters
+  - clang-format=21
+  - clang-tools=21
+  - ruff=0.15
+  - shellcheck=0.11
