@@ -1,0 +1,32 @@
+# The viewer, bundled into `viewer_files`: C source for the table vw_viewer_files.
+node = find_program('node')
+npm = find_program('npm')
+
+node_modules = custom_target(
+  'node_modules',
+  input: 'package.json',
+  output: 'node_modules.log',
+  command: [npm, 'install', '--prefix', meson.current_source_dir()],
+  capture: true,
+)
+
+viewer_outputs = []
+foreach name : ['index.html', 'viewer.js']
+  viewer_outputs += [name, name + '.gz']
+endforeach
+
+viewer_bundle = custom_target(
+  'viewer_bundle',
+  input: ['build.js', 'viewer/index.html', 'viewer/main.ts'],
+  output: viewer_outputs,
+  command: [node, '@INPUT0@', 'viewer', '@OUTDIR@'],
+  depends: node_modules,
+)
+
+viewer_files = custom_target(
+  'viewer_files',
+  input: viewer_bundle,
+  output: 'viewer_files.c',
+  command: [embed, 'vw_viewer_files', '@INPUT@'],
+  capture: true,
+)
