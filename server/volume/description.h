@@ -29,6 +29,7 @@ typedef struct vw_description {
     double spacing_mm[3]; // 0 where the source has none; along z it is measured along the normal
     bool oriented;        // the source gave an orientation
     double (*positions_mm)[3]; // each slice's first voxel; NULL where the affine places them all
+    double thickness_mm;       // of a slice; 0 where unknown
     double time_step_s;        // 0 where unknown
 
     // Real value = stored value * slope + intercept, unless there is a modality table.
@@ -59,7 +60,9 @@ typedef struct vw_description {
 vw_description vw_description_default(void);
 void vw_description_free(vw_description *description);
 
-// A new reference, or NULL when out of memory.
+// A new reference, or NULL when out of memory. Keys are the fields' names, and a field at its
+// default is left out, except for affine, spacing_mm (null where unknown), rescale, min, max and
+// sum. A rescale is {slope, intercept} and a table is {first, values}.
 json_t *vw_description_to_json(const vw_description *description, const vw_shape *shape);
 
 // Checks everything: the text may come from a hostile file.
@@ -69,3 +72,9 @@ vw_status vw_description_from_json(const json_t *json, const vw_shape *shape,
 vw_rescale vw_slice_rescale(const vw_description *description, const vw_shape *shape, uint32_t time,
                             uint32_t slice);
 double vw_real_value(const vw_description *description, vw_rescale rescale, double stored);
+
+// Where a slice's first voxel lies.
+void vw_slice_position(const vw_description *description, uint32_t slice, double position_mm[3]);
+
+// Whether every number of the affine is finite, and it has an inverse.
+bool vw_affine_is_sound(const double affine[3][4]);

@@ -1,3 +1,4 @@
 server_sources += files(
+  'description.c',
 )
 server_dependencies += dependency('libzstd')
