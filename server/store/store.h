@@ -40,8 +40,8 @@ typedef struct vw_query {
     const char *text;        // starts of words in the patient, descriptions, modality or accession
     const char *patient;     // starts of words in the patient's name or ID
     const char *description; // starts of words in the series' or the study's description
-    const char *modality, *study_uid, *accession; // whole values
-    const char *date_from, *date_to;              // YYYYMMDD or YYYY-MM-DD, inclusive
+    const char *patient_id, *modality, *study_uid, *accession; // whole values
+    const char *date_from, *date_to;                           // YYYYMMDD or YYYY-MM-DD, inclusive
     uint64_t offset;
     uint64_t limit; // 0 means VW_DEFAULT_PAGE; more than VW_MAX_PAGE is an error
 } vw_query;

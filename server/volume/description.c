@@ -10,7 +10,7 @@ typedef enum field_kind { FLAG, NUMBER, TEXT } field_kind;
 
 // The plain fields, which JSON leaves out while they are false, zero or empty.
 #define FIELD(name, kind) \
-    {#name, kind, offsetof(vw_description, name), sizeof((vw_description){0}.name)}
+    {#name, kind, offsetof(vw_description, name), sizeof(((vw_description *)NULL)->name)}
 static const struct field {
     const char *name;
     field_kind kind;
