@@ -47,5 +47,9 @@ void vw_answer_free(vw_answer *answer);
 // Drops what is cached for a file that was deleted.
 void vw_engine_forget(vw_engine *engine, const char *path);
 
+// For tests of recovery; no request can reach it. The next answer meets a fault: VW_NO_MEMORY, or
+// VW_DEVICE, which on CUDA is a real error that ends the context.
+void vw_engine_inject_fault(vw_engine *engine, vw_code fault);
+
 // A new reference: an object of the built-in presets by name, each a partial view.
 json_t *vw_presets(void);
