@@ -2,8 +2,11 @@
 server_sources = []
 server_dependencies = [gpu, dependency('jansson'), cc.find_library('stdc++')]
 
+subdir('api')
 subdir('cli')
+subdir('net')
 subdir('volume')
+subdir('worker')
 
 server = declare_dependency(
   link_with: static_library('server', server_sources, dependencies: server_dependencies),

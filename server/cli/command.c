@@ -36,7 +36,7 @@ static bool parse_count(const char *text, uint64_t *count) {
            !__builtin_mul_overflow(*count, 1ULL << (10 * (suffix - suffixes + 1)), count);
 }
 
-static vw_status set_value(const vw_option *option, const char *text) {
+vw_status vw_set_option(const vw_option *option, const char *text) {
     char *end = NULL;
     switch (option->kind) {
     case VW_OPTION_FLAG:
@@ -84,7 +84,7 @@ vw_status vw_parse_options(vw_arguments *arguments, const vw_option *options) {
                            code == ':' ? "needs a value" : "is not an option", command->name);
         for (int i = 0; i < count; i++)
             if (code == FIRST_LONG + i || code == options[i].letter)
-                VW_TRY(set_value(&options[i], optarg));
+                VW_TRY(vw_set_option(&options[i], optarg));
     }
 
     arguments->count -= optind;

@@ -39,6 +39,8 @@ typedef struct vw_command {
 // command's help and exits.
 vw_status vw_parse_options(vw_arguments *arguments, const vw_option *options);
 
+vw_status vw_set_option(const vw_option *option, const char *text);
+
 #define VW_DEVICE_OPTION(variable) \
     {"device", 0, VW_OPTION_TEXT, &(variable), "NAME", "auto (the default), cpu, cuda or cuda:N"}
 

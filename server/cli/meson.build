@@ -2,3 +2,4 @@ cli_sources = files(
   'main.c',
 )
 server_sources += files('command.c')
+server_sources += files('config.c', 'serve.c', 'worker.c')

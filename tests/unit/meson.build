@@ -1,6 +1,8 @@
 # One cmocka program for each file.
 unit_tests = [
+  'flow',
   'parallel',
+  'scheduling',
 ]
 
 foreach name : unit_tests

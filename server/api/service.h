@@ -1,0 +1,55 @@
+// The running server: its settings, and the parts that all routes and sessions share.
+#pragma once
+
+#include "server/net/http.h"
+#include "server/store/store.h"
+#include "server/worker/scheduler.h"
+
+// server/cli/serve.c describes each, and has the defaults.
+typedef struct vw_settings {
+    const char *listen, *data, *catalogue;
+    const char *device;
+    uint64_t budget_bytes;
+    bool behind_tls_proxy;
+    const char *hosts, *origins;
+    uint64_t loops, max_connections, max_room_members, max_upload_bytes;
+    double timeout_s, work_timeout_s, import_timeout_s;
+} vw_settings;
+
+typedef enum vw_counter {
+    VW_COUNT_REQUESTS,
+    VW_COUNT_FAILED_REQUESTS,
+    VW_COUNT_SOCKETS,
+    VW_COUNT_ROOMS,
+    VW_COUNT_UPLOADS,
+    VW_COUNT_REPLIES,
+    VW_COUNT_PICTURES,
+    VW_COUNT_SKIPPED_VIEWS,
+    VW_COUNT_SENT_BYTES,
+    VW_COUNTERS,
+} vw_counter;
+
+typedef struct vw_service {
+    vw_settings settings;
+    vw_store *store;
+    vw_scheduler *scheduler;
+    vw_http *http;
+    vw_pool *pool;        // for short waits on the disk
+    vw_pool *import_pool; // for long ones
+    atomic_llong counters[VW_COUNTERS];
+
+    pthread_mutex_t lock; // guards the rest
+    LIST_HEAD(, vw_session) sessions;
+    LIST_HEAD(, vw_room) rooms;
+    LIST_HEAD(, vw_importer) importers;
+    bool stopping;
+} vw_service;
+
+typedef struct vw_start_up {
+    vw_status (*fill)(vw_service *service, void *context); // may import; failure ends the server
+    void (*announce)(const vw_service *service);           // all is ready
+    void *context;
+} vw_start_up;
+
+// Serves until SIGINT or SIGTERM.
+vw_status vw_serve(const vw_settings *settings, const vw_start_up *start_up);

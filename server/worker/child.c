@@ -1,0 +1,55 @@
+#include "server/worker/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+vw_status vw_start_child(const char *const *words, const int *descriptors, int count,
+                         pid_t *child) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    int copies[VW_MAX_CHILD_DESCRIPTORS];
+    int copied = 0;
+    int error = 0;
+    for (int i = 0; i < count && !error; i++) {
+        if (descriptors[i] < 0)
+            continue;
+        // Above all targets, so that placing one cannot overwrite another.
+        int copy = fcntl(descriptors[i], F_DUPFD_CLOEXEC, count);
+        error = copy < 0 ? errno : posix_spawn_file_actions_adddup2(&actions, copy, i);
+        if (copy >= 0)
+            copies[copied++] = copy;
+    }
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t defaults;
+    sigemptyset(&defaults);
+    sigaddset(&defaults, SIGPIPE);
+    posix_spawnattr_setsigdefault(&attributes, &defaults);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    // This path leads to the running version even after an upgrade has replaced the file.
+    if (!error)
+        error = posix_spawn(child, "/proc/self/exe", &actions, &attributes, (char *const *)words,
+                            environ);
+
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    while (copied > 0)
+        close(copies[--copied]);
+    errno = error;
+    return error ? vw_fail_errno("cannot start voxwire %s", words[1]) : vw_ok();
+}
+
+vw_status vw_socket_pair(int type, double timeout_s, int pair[2]) {
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) != 0)
+        return vw_fail_errno("cannot make a socket pair");
+    long microseconds = (long)(timeout_s * 1e6);
+    struct timeval timeout = {microseconds / 1000000, microseconds % 1000000};
+    setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    setsockopt(pair[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    return vw_ok();
+}
