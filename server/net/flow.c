@@ -15,9 +15,10 @@ static const double RATE_PERIOD_S = 0.25;
 static const double ROUND_TRIP_LIFE_S = 2;
 
 uint64_t vw_flow_window(const vw_flow *flow) {
-    // Until messages start to queue, the rate says more about the window than about the link.
+    // While the rate grows and nothing queues, it says more about the window than about the link.
     // Doubling each round trip finds the link's rate.
-    bool probing = flow->delay_s < QUEUE_S / 2;
+    bool probing =
+        flow->delay_s < QUEUE_S / 2 && flow->delivered_s - flow->grown_s < 2 * flow->round_trip_s;
     double span_s = flow->round_trip_s + (probing ? VW_MAX(QUEUE_S, flow->round_trip_s) : QUEUE_S);
     double window = VW_MAX(flow->rates[0], flow->rates[1]) * span_s;
     return (uint64_t)VW_CLAMP(window, flow->delivered < FIRST_WINDOW ? FIRST_WINDOW : LEAST_WINDOW,
@@ -72,6 +73,11 @@ static void measure_rate(vw_flow *flow, const vw_sent *message, double now_s) {
         VW_MAX(now_s - message->delivered_s, message->sent_s - message->delivered_sent_s);
     double rate = (double)(flow->delivered - message->delivered) / VW_MAX(span_s, 1e-6);
     flow->rates[0] = VW_MAX(flow->rates[0], rate);
+    if (rate > 1.25 * flow->grown_to) {
+        flow->grown_to = rate;
+        flow->grown_s = now_s;
+    }
+    flow->grown_to = VW_MIN(flow->grown_to, VW_MAX(flow->rates[0], flow->rates[1]));
 }
 
 const vw_sent *vw_flow_acknowledge(vw_flow *flow, double now_s) {

@@ -29,6 +29,7 @@ typedef struct vw_flow {
     double round_trip_s, round_trip_measured_s;
     double delay_s;                 // what the last message took beyond the round trip
     double rates[2], rates_since_s; // the highest bytes per second of this period and the last
+    double grown_to, grown_s;       // the rate after its last large rise, and when that was
     vw_sent messages[VW_FLOW_MESSAGES];
 } vw_flow;
 

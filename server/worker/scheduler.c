@@ -108,8 +108,8 @@ static vw_status start_workers(vw_scheduler *scheduler) {
     // "auto" took the first GPU. Only a worker can count them, as that starts CUDA.
     int gpus = scheduler->count == 1 ? scheduler->workers[0].news.gpus : 0;
     for (int gpu = 1; gpu < gpus; gpu++) {
-        char name[24];
-        VW_TRY(add_worker(scheduler, name, snprintf(name, sizeof name, "cuda:%d", gpu)));
+        char other[24];
+        VW_TRY(add_worker(scheduler, other, snprintf(other, sizeof other, "cuda:%d", gpu)));
     }
     return await_workers(scheduler);
 }

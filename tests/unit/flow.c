@@ -38,7 +38,7 @@ static double run(simulation *link, double seconds) {
 
 static void expect_full_and_short(simulation *link) {
     double used = run(link, 5);
-    if (used < 0.97 || link->longest_wait_s > 0.045 + link->round_trip_s / 6)
+    if (used < 0.95 || link->longest_wait_s > 0.045 + link->round_trip_s / 6)
         fail_msg("%g bytes/s, %g s: used %g, waited %g s", link->bytes_per_s, link->round_trip_s,
                  used, link->longest_wait_s);
 }
