@@ -4,6 +4,7 @@ server_dependencies = [gpu, dependency('jansson'), cc.find_library('stdc++')]
 
 subdir('api')
 subdir('cli')
+subdir('disk')
 subdir('net')
 subdir('volume')
 subdir('worker')

@@ -51,7 +51,8 @@ typedef struct vw_description {
 
     // Of the finite real values, padding included.
     double min, max, sum;
-    // Of the finite real values without padding, in equal bins over histogram_range.
+    // Of the finite real values without padding, in equal bins over histogram_range. It counts an
+    // even sample of at most 262,144 values.
     double histogram_range[2];
     uint64_t histogram[VW_HISTOGRAM_BINS];
 } vw_description;
