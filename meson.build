@@ -31,6 +31,7 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 
 subdir('protocol')
 subdir('gpu')
+subdir('configs/presets')
 subdir('client-js')
 subdir('server')
 

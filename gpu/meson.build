@@ -2,6 +2,9 @@ gpu_dependencies = [protocol, dependency('threads')]
 gpu_sources = files('device.c')
 gpu_libraries = []
 
+gpu_sources += files('image.c', 'render.c')
+gpu_dependencies += [dependency('libturbojpeg', version: '>=3'), dependency('libpng')]
+
 subdir('cpu')
 if have_cuda
   subdir('cuda')

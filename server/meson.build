@@ -6,6 +6,7 @@ subdir('api')
 subdir('cli')
 subdir('disk')
 subdir('net')
+subdir('render')
 subdir('volume')
 subdir('worker')
 

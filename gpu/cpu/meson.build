@@ -1,4 +1,19 @@
 gpu_sources += files(
   'device.c',
   'parallel.c',
+  'render.c',
 )
+
+# The ray caster's packets, once for each width. render.c chooses among them.
+packet_targets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  packet_targets += {'avx2': ['-march=x86-64-v3'], 'avx512': ['-march=x86-64-v4']}
+endif
+foreach name, arguments : packet_targets
+  gpu_libraries += static_library(
+    'packets_' + name,
+    'packets.c',
+    c_args: arguments + ['-DVW_PACKETS=vw_packets_' + name, '-fno-math-errno', '-fno-trapping-math'],
+    include_directories: root,
+  )
+endforeach

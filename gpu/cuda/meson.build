@@ -1,5 +1,8 @@
 cuda_sources = files(
+  'atlas.cu',
+  'cast.cu',
   'device.cu',
+  'jpeg.cu',
 )
 
 architectures = get_option('architectures')
@@ -10,7 +13,7 @@ foreach architecture : architectures
   cuda_arguments += ('-gencode=arch=compute_@0@,code=' + code).format(architecture)
 endforeach
 
-cuda_runtime = dependency('cuda', modules: ['cudart_static'])
+cuda_runtime = dependency('cuda', modules: ['cudart_static', 'nvjpeg'])
 gpu_libraries += static_library(
   'cuda',
   cuda_sources,

@@ -1,5 +1,6 @@
 cli_sources = files(
   'main.c',
+  'render.c',
 )
 server_sources += files('command.c')
 server_sources += files('config.c', 'serve.c', 'worker.c')

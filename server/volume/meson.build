@@ -1,4 +1,5 @@
 server_sources += files(
   'description.c',
+  'engine.c',
 )
 server_dependencies += dependency('libzstd')
