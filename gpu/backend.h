@@ -26,6 +26,7 @@ struct vw_device {
 
 struct vw_queue {
     vw_device *device;
+    uint8_t *staging;
 };
 
 #ifdef __cplusplus

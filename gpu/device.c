@@ -79,6 +79,10 @@ void vw_queue_free(vw_queue *queue, void *memory) {
         queue->device->backend->free(queue, memory);
 }
 
+uint8_t *vw_queue_staging(const vw_queue *queue) {
+    return queue->staging;
+}
+
 vw_status vw_queue_upload(vw_queue *queue, void *device_memory, const void *host, size_t bytes) {
     return queue->device->backend->copy(queue, device_memory, host, bytes);
 }

@@ -37,6 +37,11 @@ vw_device *vw_queue_device(const vw_queue *queue);
 vw_status vw_queue_alloc(vw_queue *queue, size_t bytes, void **memory);
 void vw_queue_free(vw_queue *queue, void *memory);
 
+// VW_STAGING_BYTES of pinned memory for the queue's owner, or NULL where device memory is the
+// host's.
+enum { VW_STAGING_BYTES = 16 << 20 };
+uint8_t *vw_queue_staging(const vw_queue *queue);
+
 // Pinned host memory must stay as it is until the next wait; other memory is free on return.
 vw_status vw_queue_upload(vw_queue *queue, void *device_memory, const void *host, size_t bytes);
 vw_status vw_queue_download(vw_queue *queue, void *host, const void *device_memory, size_t bytes);

@@ -3,7 +3,7 @@
 
 #include "protocol/shape.h"
 
-enum { VW_BATCH_SLACK = 64 }; // decoders may read this far past the last segment
+enum { VW_BATCH_SLACK = 8192 }; // zeros after the data: a damaged segment is read past its end
 
 struct vw_brick;
 struct vw_segment;

@@ -1,7 +1,9 @@
 // The CPU as a device: its memory is the host's, and a queue finishes each job before it returns.
 #include "gpu/backend.h"
 #include "gpu/cpu/parallel.h"
+#include "protocol/codec/decode.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +14,16 @@ enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 typedef struct cpu_queue {
     vw_queue base;
-    bool damaged;
+    atomic_bool damaged;
 } cpu_queue;
+
+typedef struct decoding {
+    cpu_queue *queue;
+    const vw_batch *batch;
+    const vw_target *targets;
+    const vw_output *output;
+    size_t count, per_task;
+} decoding;
 
 static void close_device(vw_device *device) {
     free(device);
@@ -63,10 +73,26 @@ static vw_status copy(vw_queue *queue, void *to, const void *from, size_t bytes)
     return vw_ok();
 }
 
+static vw_status decode_some(void *context, size_t task) {
+    const decoding *job = context;
+    size_t first = task * job->per_task, end = VW_MIN(first + job->per_task, job->count);
+    for (const vw_target *target = job->targets + first; target < job->targets + end; target++)
+        if (!vw_decode_brick(vw_usable_routines(0), job->batch, &job->batch->bricks[target->entry],
+                             job->output, target->offset))
+            job->queue->damaged = true;
+    return vw_ok();
+}
+
+static vw_status decode(vw_queue *queue, const vw_batch *batch, const vw_target *targets,
+                        uint32_t count, const vw_output *output) {
+    // Neighbouring bricks share cache lines and pages, so a thread takes several in a row.
+    size_t per_task = VW_CLAMP(count / (4 * vw_thread_count()), 1, 16);
+    decoding job = {(cpu_queue *)queue, batch, targets, output, count, per_task};
+    return vw_parallel(VW_CEIL_DIV(count, per_task), decode_some, &job);
+}
+
 static vw_status wait_for(vw_queue *queue, bool *damaged) {
-    cpu_queue *own = (cpu_queue *)queue;
-    *damaged = own->damaged;
-    own->damaged = false;
+    *damaged = atomic_exchange(&((cpu_queue *)queue)->damaged, false);
     return vw_ok();
 }
 
@@ -80,6 +106,7 @@ static const vw_backend backend = {
     .alloc = queue_alloc,
     .free = queue_free,
     .copy = copy,
+    .decode = decode,
     .wait = wait_for,
 };
 
@@ -89,7 +116,8 @@ vw_status vw_cpu_open(vw_device **device) {
         return vw_no_memory();
     opened->backend = &backend;
     opened->is_cpu = true;
-    (void)snprintf(opened->model, sizeof opened->model, "CPU (%d threads)", vw_thread_count());
+    (void)snprintf(opened->model, sizeof opened->model, "CPU (%d threads, %s)", vw_thread_count(),
+                   vw_usable_routines(0)->name);
     *device = opened;
     return vw_ok();
 }

@@ -52,6 +52,7 @@ static void queue_close(vw_queue *queue) {
         (void)cudaStreamDestroy(own->stream);
     }
     (void)cudaFreeHost(own->damaged);
+    (void)cudaFreeHost(queue->staging);
     free(own);
 }
 
@@ -61,6 +62,8 @@ static vw_status queue_open(vw_device *device, vw_queue **queue) {
         return vw_no_memory();
     own->base.device = device;
     vw_status status = pinned_alloc(device, sizeof *own->damaged, (void **)&own->damaged);
+    if (!VW_FAILED(status))
+        status = pinned_alloc(device, VW_STAGING_BYTES, (void **)&own->base.staging);
     if (!VW_FAILED(status))
         status = vw_cuda_status(cudaStreamCreateWithFlags(&own->stream, cudaStreamNonBlocking));
     if (VW_FAILED(status)) {

@@ -1,6 +1,7 @@
 // An open .vxw file. It never changes, so any number of threads may read it at once.
 #pragma once
 
+#include "protocol/index.h"
 #include "server/volume/description.h"
 
 #define VW_WHOLE_FILE UINT64_MAX
@@ -27,7 +28,14 @@ vw_status vw_file_is_exact(vw_file *file, double threshold, bool *exact);
 // out; a brick of nothing else has its lowest above its highest.
 vw_status vw_file_brick_ranges(vw_file *file, uint32_t first, uint32_t count, double (*ranges)[2]);
 
-// A new reference to what vw_writer_finish was given.
+// Where the bricks' segments lie, and the last place up to which the byte limit lets them be read.
+vw_status vw_file_index(vw_file *file, const vw_index **index, uint64_t *end);
+
+// Reads whole blocks of one of the index's planes, from the file's byte `offset`, and checks them.
+vw_status vw_file_read_blocks(const vw_file *file, uint32_t plane, uint64_t offset, size_t size,
+                              uint8_t *bytes);
+
+// A new reference to what vw_writer_finish was given; an empty object if that is past the limit.
 vw_status vw_file_identity(const vw_file *file, json_t **identity);
 
 // Visits the source's headers in the order that they were added.

@@ -22,5 +22,9 @@ vw_status vw_writer_add_header(vw_writer *writer, const char *kind, const void *
 vw_status vw_writer_finish(vw_writer *writer, const vw_description *description,
                            const json_t *identity);
 
+// A whole .vxw stream in memory from malloc, without geometry or identity.
+vw_status vw_encode_stream(const vw_shape *shape, const void *voxels, uint8_t **bytes,
+                           size_t *size);
+
 // Always call it. Without a finish, nothing is left behind.
 void vw_writer_close(vw_writer *writer);
