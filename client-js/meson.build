@@ -11,15 +11,16 @@ node_modules = custom_target(
 )
 
 viewer_outputs = []
-foreach name : ['index.html', 'viewer.js']
+foreach name : ['index.html', 'icon.svg', 'viewer.css', 'viewer.js', 'worker.js', 'decoder.wasm']
   viewer_outputs += [name, name + '.gz']
 endforeach
 
 viewer_bundle = custom_target(
   'viewer_bundle',
-  input: ['build.js', 'viewer/index.html', 'viewer/main.ts'],
+  input: ['build.js', wasm_decoder, 'viewer/index.html', 'viewer/icon.svg'],
   output: viewer_outputs,
-  command: [node, '@INPUT0@', 'viewer', '@OUTDIR@'],
+  command: [node, '@INPUT0@', 'viewer', '@OUTDIR@', '@INPUT1@'],
+  depfile: 'viewer.d',
   depends: node_modules,
 )
 
