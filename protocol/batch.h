@@ -16,6 +16,8 @@ typedef struct vw_batch {
     const struct vw_segment *segments;
     const struct vw_bank *banks;
     const uint8_t *data;
+    uint32_t most_planes; // that a brick has received
+    bool has_wide, has_runs, has_tails;
 } vw_batch;
 
 // One brick to decode, and where its first voxel goes.

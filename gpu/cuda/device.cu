@@ -106,7 +106,7 @@ static const vw_backend backend = {
     .alloc = queue_alloc,
     .free = queue_free,
     .copy = copy,
-    .decode = NULL,
+    .decode = vw_cuda_decode,
     .wait = wait_for,
 };
 
@@ -135,6 +135,8 @@ vw_status vw_cuda_open(int ordinal, vw_device **device) {
     VW_CUDA_TRY(cudaSetDevice(ordinal));
     VW_CUDA_TRY(cudaDeviceGetDefaultMemPool(&pool, ordinal));
     VW_CUDA_TRY(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
+
+    VW_TRY(vw_cuda_prepare_decoder());
 
     vw_cuda_device *opened = (vw_cuda_device *)calloc(1, sizeof *opened);
     if (!opened)

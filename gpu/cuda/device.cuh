@@ -25,5 +25,7 @@ vw_status vw_cuda_status(cudaError_t error);
 // Makes the queue's device current on this thread. Each entry point starts with it.
 vw_cuda_queue *vw_cuda_enter(vw_queue *queue);
 
+// Loads the decoder's kernels and tables on the current device.
+vw_status vw_cuda_prepare_decoder(void);
 vw_status vw_cuda_decode(vw_queue *queue, const vw_batch *batch, const vw_target *targets,
                          uint32_t count, const vw_output *output);

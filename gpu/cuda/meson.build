@@ -1,6 +1,11 @@
 cuda_sources = files(
   'atlas.cu',
   'cast.cu',
+  'decode/decode.cu',
+  'decode/narrow.cu',
+  'decode/parse.cu',
+  'decode/serial.cu',
+  'decode/wide.cu',
   'device.cu',
   'jpeg.cu',
 )
@@ -19,6 +24,6 @@ gpu_libraries += static_library(
   cuda_sources,
   cuda_args: cuda_arguments,
   include_directories: root,
-  override_options: ['b_sanitize=none'],
+  override_options: ['b_sanitize=none', 'b_ndebug=true'],
 )
 gpu_dependencies += cuda_runtime

@@ -1,7 +1,7 @@
 // The arithmetic of lifting, on as many independent lines as the target holds in a register.
 //
 // The includer sets VW_WIDE_LANES to 0 for values that wrap at 16 bits, or to 1 for 32 bits. With
-// VW_ONE_LANE, and in CUDA, a lane is a plain integer.
+// VW_ONE_LANE a lane is one wide integer.
 #pragma once
 
 #include "protocol/codec/brick.h"
@@ -16,8 +16,10 @@ typedef int16_t vw_sample;
 #define VW_SAMPLE_BYTES 2
 #endif
 
-#if defined(__CUDACC__) || defined(VW_ONE_LANE)
-typedef uint32_t vw_lane; // of a narrow sample only the low half counts
+#if defined(__CUDACC__)
+#include "protocol/codec/twins.h"
+#elif defined(VW_ONE_LANE)
+typedef uint32_t vw_lane;
 typedef int32_t vw_signed_lane;
 #else
 #include "protocol/codec/vectors.h"
@@ -57,10 +59,11 @@ VW_INLINE vw_lane vw_rounded(vw_sum sum) {
 
 #elif defined(__CUDACC__)
 
-typedef int32_t vw_pair, vw_taps, vw_sum;
+typedef vw_lane vw_pair, vw_sum;
+typedef int32_t vw_taps;
 
 static __device__ __forceinline__ vw_pair vw_pair_of(vw_lane first, vw_lane second) {
-    return (vw_pair)__byte_perm(first, second, 0x5410);
+    return {__byte_perm(first.a, second.a, 0x5410), __byte_perm(first.b, second.b, 0x5410)};
 }
 
 static __device__ __forceinline__ vw_taps vw_taps_of(const int8_t weights[2]) {
@@ -68,15 +71,16 @@ static __device__ __forceinline__ vw_taps vw_taps_of(const int8_t weights[2]) {
 }
 
 static __device__ __forceinline__ vw_sum vw_dot_more(vw_sum sum, vw_pair pair, vw_taps taps) {
-    return __dp2a_lo(pair, taps, sum);
+    return {(uint32_t)__dp2a_lo((int)pair.a, taps, (int)sum.a),
+            (uint32_t)__dp2a_lo((int)pair.b, taps, (int)sum.b)};
 }
 
 static __device__ __forceinline__ vw_sum vw_dot(vw_pair pair, vw_taps taps) {
-    return vw_dot_more(VW_TAP_HALF, pair, taps);
+    return vw_dot_more({VW_TAP_HALF, VW_TAP_HALF}, pair, taps);
 }
 
 static __device__ __forceinline__ vw_lane vw_rounded(vw_sum sum) {
-    return (vw_lane)(sum >> VW_TAP_BITS);
+    return vw_signed_lane(sum) >> VW_TAP_BITS;
 }
 
 #else

@@ -180,6 +180,13 @@ static vw_status load(const vw_file *file, vw_queue *queue, const plan *p, vw_br
         .banks = (const vw_bank *)(memory + ((uint8_t *)p->banks - p->tables)),
         .data = data,
     };
+    for (const vw_brick *brick = p->bricks; brick < (const vw_brick *)p->banks; brick++) {
+        vw_batch *batch = &bricks->batch;
+        batch->most_planes = VW_MAX(batch->most_planes, VW_MIN(brick->received, brick->planes));
+        batch->has_wide |= vw_kind(brick) == VW_WIDE;
+        batch->has_runs |= vw_kind(brick) == VW_RUNS;
+        batch->has_tails |= (brick->flags & VW_TAIL) != 0;
+    }
     VW_TRY(vw_queue_upload(queue, memory, p->tables, p->table_bytes));
     VW_TRY(vw_queue_upload(queue, data + p->data_bytes, slack, sizeof slack));
     return read_data(file, queue, p, data);
