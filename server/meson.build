@@ -3,6 +3,7 @@ server_sources = []
 server_dependencies = [gpu, dependency('jansson'), cc.find_library('stdc++')]
 
 subdir('api')
+subdir('bench')
 subdir('cli')
 subdir('disk')
 subdir('net')

@@ -6,10 +6,12 @@
 #include <string.h>
 
 // Each lives in the file of its name.
+extern const vw_command vw_bench_command;
 extern const vw_command vw_render_command;
 
 static const vw_command *const commands[] = {
     &vw_render_command,
+    &vw_bench_command,
     NULL,
 };
 

@@ -1,4 +1,5 @@
 cli_sources = files(
+  'bench.c',
   'main.c',
   'render.c',
 )

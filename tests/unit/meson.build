@@ -1,5 +1,6 @@
 # One cmocka program for each file.
 unit_tests = [
+  'codec',
   'flow',
   'parallel',
   'scheduling',

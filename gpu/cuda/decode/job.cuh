@@ -28,6 +28,7 @@ struct __align__(16) vw_parsed_plane {
     uint16_t older_at[VW_HALVES];
     const uint8_t *bytes; // the segment
     uint32_t signs_at, older_start;
+    uint16_t signs[VW_WORDS / VW_WARP]; // how many each warp of the wavelet's kernel reads
 };
 
 // One for each target, followed by its planes from the top one down.

@@ -5,8 +5,6 @@
 #include "gpu/cuda/decode/voxels.cuh"
 #include "gpu/cuda/decode/words.cuh"
 
-static_assert(sizeof(word_space) <= VW_BLOCK_BYTES_SHARED, "the planes give way to the samples");
-
 // Writes one row of a tile from the bytes of its two groups, `group` and the next.
 VW_DEVICE_INLINE void place_row(uint8_t *at, const vw_bits *bytes, int group, bool is_long) {
 #if VW_WIDE_LANES
@@ -37,7 +35,6 @@ VW_DEVICE_INLINE void place_row(uint8_t *at, const vw_bits *bytes, int group, bo
 // All threads call.
 VW_DEVICE_INLINE void place_coefficients(const vw_decode_job &job, const vw_brick &brick,
                                          const vw_bank *bank, uint8_t *shared) {
-    word_space &space = *(word_space *)shared;
     vw_parsed *parsed = vw_parsed_of(job, blockIdx.x);
     int plane_count = parsed->plane_count, words = 8 * vw_families_at_level(job.output.level);
     vw_prefetch(vw_planes_of(parsed), plane_count * sizeof(vw_parsed_plane), threadIdx.x, VW_WORDS);
@@ -46,28 +43,23 @@ VW_DEVICE_INLINE void place_coefficients(const vw_decode_job &job, const vw_bric
         vw_bytes segment = vw_segment_bytes(&job.batch, &brick, plane_count - 1 - threadIdx.x / 16);
         vw_prefetch(segment.data, segment.size, threadIdx.x % 16, 16);
     }
-    fill_spreads(space);
     vw_tile tile = vw_family_tile(threadIdx.x / 8);
-    word own = {0, 0, brick.planes - 1 - vw_shift(bank, tile, threadIdx.x / 4 % 2)};
-    bool wanted = threadIdx.x < words, warp_is_wanted = threadIdx.x / VW_WARP * VW_WARP < words;
-    __syncthreads();
+    vw_word own = {0, 0, brick.planes - 1 - vw_shift(bank, tile, threadIdx.x / 4 % 2),
+                   row_offset(tile.x, 8 * tile.y, 8 * tile.z + threadIdx.x % 8)};
+    bool warp_is_wanted = threadIdx.x / VW_WARP * VW_WARP < words;
     if (warp_is_wanted)
-        gather_planes(parsed, plane_count, wanted, own, space);
-    __syncthreads();
-    vw_bits rows[2][8 * VW_OCTETS];
-    if (warp_is_wanted) {
-        read_signs(job, parsed, plane_count, wanted, own, space);
-        load_bits(own, plane_count, space, rows);
-    }
+        gather_planes(parsed, plane_count, threadIdx.x < words, own, shared);
     __syncthreads();
     if (warp_is_wanted) {
-        uint32_t first = row_offset(tile.x, 8 * tile.y, 8 * tile.z + threadIdx.x % 8);
+        vw_bits rows[2][8 * VW_OCTETS];
+        read_signs(job, parsed, plane_count, own, shared);
+        load_bits(own, plane_count, shared, rows);
         VW_UNROLL
         for (int half = 0; half < 2; half++) {
             bool is_long = to_bytes(rows[half], (uint32_t)(own.signs >> 32 * half));
             VW_UNROLL
             for (uint32_t y = 0; y < 4; y++)
-                place_row(shared + (first ^ (4 * half + y) * VW_ROW_BYTES), rows[half] + y % 2 * 4, y / 2 * 2, is_long);
+                place_row(shared + (own.first ^ (4 * half + y) * VW_ROW_BYTES), rows[half] + y % 2 * 4, y / 2 * 2, is_long);
         }
     }
     __syncthreads();

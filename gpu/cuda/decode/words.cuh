@@ -1,7 +1,7 @@
 // From a parsed brick to its coefficients: each thread joins the planes and signs of one word.
 #pragma once
 
-#include "gpu/cuda/decode/job.cuh"
+#include "gpu/cuda/decode/block.cuh"
 
 typedef uint32_t vw_bits;
 #include "protocol/codec/octet.h"
@@ -12,34 +12,24 @@ typedef uint32_t vw_bits;
 enum {
     VW_DEPTH = VW_WIDE_LANES ? VW_WIDE_DEPTH : VW_NARROW_DEPTH,
     VW_OCTETS = (VW_DEPTH + 1) / 8,
-    VW_WORD_WARPS = VW_WORDS / VW_WARP,
 };
 
-namespace {
-
-// Shared memory while the planes are read.
-struct word_space {
-    uint64_t bits[VW_DEPTH][VW_WORDS]; // by the bit's place in a coefficient, not by plane
-    uint16_t signs[VW_MAX_PLANES][VW_WORD_WARPS]; // how many each warp reads in a plane
-    // For each mask of four groups: how to permute bytes into them, and above that, 8 times its count.
-    uint32_t spreads[16];
-};
-
-struct word {
+// Until it has turned them into coefficients, a thread keeps its word's planes in that word's tile.
+struct vw_word {
     uint64_t signs, nonzero;
-    int top; // the bit that the first segment holds
+    int top;        // the bit of a coefficient that the first segment holds
+    uint32_t first; // the offset of the tile's first row
 };
 
-} // namespace
+typedef uint64_t __attribute__((may_alias)) vw_word_bits;
 
-VW_DEVICE_INLINE void fill_spreads(word_space &space) {
-    if (threadIdx.x >= VW_COUNT(space.spreads))
-        return;
-    uint32_t entry = 0, count = 0;
-    for (uint32_t i = 0; i < 4; i++)
-        entry |= (threadIdx.x >> i & 1 ? count++ : 4 + i) << 4 * i;
-    space.spreads[threadIdx.x] = entry | 8 * count << 16;
+VW_DEVICE_INLINE vw_word_bits *bits_of(uint8_t *block, const vw_word &own, uint32_t bit) {
+    return (vw_word_bits *)(block + (own.first ^ bit % 16 * 8) + (VW_WIDE_LANES ? bit / 16 * VW_PART_BYTES : 0));
 }
+
+// For each mask of four groups: how to permute bytes into them, and above that, 8 times its count.
+static __device__ const uint32_t spreads[16] = {
+0x007654, 0x087650, 0x087604, 0x107610, 0x087054, 0x107150, 0x107104, 0x187210, 0x080654, 0x101650, 0x101604, 0x182610, 0x101054, 0x182150, 0x182104, 0x203210};
 
 // __byte_perm, but a selector's top bit fills the byte with its sign.
 VW_DEVICE_INLINE uint32_t permute(uint32_t low, uint32_t high, uint32_t selector) {
@@ -49,20 +39,22 @@ VW_DEVICE_INLINE uint32_t permute(uint32_t low, uint32_t high, uint32_t selector
 }
 
 // Gives the groups that `mask` names the next bytes of a stream.
-VW_DEVICE_INLINE void spread(const word_space &space, const uint8_t *stream, uint32_t at,
+VW_DEVICE_INLINE void spread(const uint8_t *stream, uint32_t at,
                              uint32_t mask, uint2 &bytes) {
     if (!mask)
         return;
     uint64_t next = vw_peek(stream, 8 * at);
-    uint32_t low = space.spreads[mask % 16], high = space.spreads[mask / 16];
+    uint32_t low = spreads[mask % 16], high = spreads[mask / 16];
     bytes.x = permute((uint32_t)next, bytes.x, low);
     bytes.y = permute(__funnelshift_rc((uint32_t)next, (uint32_t)(next >> 32), low >> 16), bytes.y, high);
 }
 
-VW_DEVICE_INLINE void gather_planes(vw_parsed *parsed, int plane_count, bool wanted, const word &own,
-                                    word_space &space) {
+VW_DEVICE_INLINE void gather_planes(vw_parsed *parsed, int plane_count, bool wanted, const vw_word &own, uint8_t *block) {
+    VW_UNROLL
+    for (uint32_t bit = 0; bit < VW_DEPTH; bit += 2)
+        *(uint4 *)bits_of(block, own, bit) = {};
     auto warp = cooperative_groups::tiled_partition<VW_WARP>(cooperative_groups::this_thread_block());
-    const vw_parsed_plane *plane = vw_planes_of(parsed);
+    vw_parsed_plane *plane = vw_planes_of(parsed);
     uint32_t half = threadIdx.x / 4, place = threadIdx.x % 4 * 8;
     // For each stream, this word's groups, and how many groups come before them in the half.
     uint32_t latest = 0, older = 0, latest_before = 0, older_before = 0;
@@ -75,40 +67,45 @@ VW_DEVICE_INLINE void gather_planes(vw_parsed *parsed, int plane_count, bool wan
             uint32_t first_before = __popc(found.new_groups & ((1U << place) - 1));
             uint2 bytes = {0, 0};
             if (older)
-                spread(space, plane->bytes, plane->older_start + plane->older_at[half] + older_before, older, bytes);
-            spread(space, parsed->symbols, (found.symbols_at >> 16) + latest_before, latest, bytes);
-            spread(space, parsed->symbols, (found.symbols_at & 0xffff) + first_before, first, bytes);
+                spread(plane->bytes, plane->older_start + plane->older_at[half] + older_before, older, bytes);
+            spread(parsed->symbols, (found.symbols_at >> 16) + latest_before, latest, bytes);
+            spread(parsed->symbols, (found.symbols_at & 0xffff) + first_before, first, bytes);
             older |= latest;
             older_before += latest_before;
             latest = first;
             latest_before = first_before;
-            uint64_t bits = space.bits[bit][threadIdx.x] = bytes.x | (uint64_t)bytes.y << 32;
+            uint64_t bits = *bits_of(block, own, bit) = bytes.x | (uint64_t)bytes.y << 32;
             signs = vw_popcount(bits & ~nonzero);
             nonzero |= bits;
         }
         signs = cooperative_groups::reduce(warp, signs, cooperative_groups::plus<uint32_t>());
         if (warp.thread_rank() == 0)
-            space.signs[i][threadIdx.x / VW_WARP] = signs;
+            plane->signs[threadIdx.x / VW_WARP] = signs;
     }
 }
 
 VW_DEVICE_INLINE void read_signs(const vw_decode_job &job, vw_parsed *parsed, int plane_count,
-                                 bool wanted, word &own, const word_space &space) {
+                                 vw_word &own, uint8_t *block) {
     const vw_parsed_plane *planes = vw_planes_of(parsed);
     uint32_t lane = threadIdx.x % VW_WARP, warp = threadIdx.x / VW_WARP;
     uint32_t start = 0, count = 0; // of this warp's signs, in the plane that the lane stands for
     if (lane < plane_count) {
         start = planes[lane].signs_at;
-        for (uint32_t other = 0; other < warp; other++)
-            start += space.signs[lane][other];
-        count = space.signs[lane][warp];
+        uint4 counts = *(const uint4 *)planes[lane].signs;
+        const uint32_t pairs[4] = {counts.x, counts.y, counts.z, counts.w};
+        VW_UNROLL
+        for (uint32_t other = 0; other < VW_WORDS / VW_WARP; other++) {
+            uint32_t theirs = pairs[other / 2] >> other % 2 * 16 & 0xffff;
+            start += other < warp ? theirs : 0;
+            count = other == warp ? theirs : count;
+        }
         bool is_last = warp == (8 * vw_families_at_level(job.output.level) - 1) / VW_WARP;
         if (is_last && !vw_signs_fit(start + count, planes[lane].older_start, job.output.level))
             *job.damaged = 1;
     }
     for (uint32_t rest = __ballot_sync(VW_ALL_LANES, count > 0); rest; rest &= rest - 1) {
         uint32_t i = __ffs(rest) - 1, bit = own.top - i;
-        uint64_t fresh = wanted && bit < VW_DEPTH ? space.bits[bit][threadIdx.x] & ~own.nonzero : 0;
+        uint64_t fresh = bit < VW_DEPTH ? *bits_of(block, own, bit) & ~own.nonzero : 0;
         uint32_t signs = vw_popcount(fresh);
         uint32_t at = __shfl_sync(VW_ALL_LANES, start, i) + vw_warp_scan(signs) - signs;
         own.signs |= vw_deposit(vw_peek(planes[i].bytes, at), fresh);
@@ -116,26 +113,18 @@ VW_DEVICE_INLINE void read_signs(const vw_decode_job &job, vw_parsed *parsed, in
     }
 }
 
-// Fetches the word's planes from shared memory, low and high half apart, and guesses the missing.
-VW_DEVICE_INLINE void load_bits(const word &own, int plane_count, const word_space &space,
+// Guesses the planes that are missing, and fetches all, with the low and the high half apart.
+VW_DEVICE_INLINE void load_bits(const vw_word &own, int plane_count, uint8_t *block,
                                 vw_bits rows[2][8 * VW_OCTETS]) {
     int missing = own.top + 1 - plane_count;
+#pragma unroll 1
+    for (int bit = 0; bit < VW_MIN(missing, VW_DEPTH); bit++)
+        if (vw_guesses_one(bit, missing))
+            *bits_of(block, own, bit) = own.nonzero;
     VW_UNROLL
-    for (int bit = 0; bit < 8 * VW_OCTETS; bit++) {
-        uint64_t bits = 0;
-        if (bit < VW_DEPTH && (uint32_t)(own.top - bit) < plane_count)
-            bits = space.bits[bit][threadIdx.x];
-        rows[0][bit] = (uint32_t)bits;
-        rows[1][bit] = (uint32_t)(bits >> 32);
-    }
-    if (missing < 2)
-        return;
-    VW_UNROLL
-    for (int bit = 0; bit < VW_DEPTH; bit++) {
-        if (vw_guesses_one(bit, missing)) {
-            rows[0][bit] = (uint32_t)own.nonzero;
-            rows[1][bit] = (uint32_t)(own.nonzero >> 32);
-        }
+    for (int bit = 0; bit < VW_DEPTH; bit += 2) {
+        uint4 both = *(const uint4 *)bits_of(block, own, bit);
+        rows[0][bit] = both.x, rows[1][bit] = both.y, rows[0][bit + 1] = both.z, rows[1][bit + 1] = both.w;
     }
 }
 

@@ -1,0 +1,5 @@
+server_sources += files(
+  'bench.c',
+  'decode.c',
+  'encode.c',
+)

@@ -1,0 +1,44 @@
+#include "server/bench/bench.h"
+#include "server/cli/command.h"
+#include "server/import/input.h"
+
+#include "protocol/portable.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name;
+    vw_suite *run;
+    bool on_request; // too slow or too large to run unasked
+} suites[] = {
+    {"encode", vw_bench_encode, false},
+    {"decode", vw_bench_decode, false},
+    {"slices", vw_bench_slices, false},
+};
+
+static vw_status run(vw_arguments *arguments) {
+    const char *device = "auto", *only = NULL;
+    const vw_option options[] = {
+        {"suite", 0, VW_OPTION_TEXT, &only, "NAME", "run only this: encode, decode or slices"},
+        VW_DEVICE_OPTION(device),
+        {0},
+    };
+    VW_TRY(vw_parse_options(arguments, options));
+    bool known = !only;
+    for (size_t i = 0; only && i < VW_COUNT(suites); i++)
+        known |= strcmp(only, suites[i].name) == 0;
+    if (!known)
+        return vw_fail(VW_INVALID, "unknown suite \"%s\"; see voxwire bench --help", only);
+
+    vw_input input;
+    VW_TRY(vw_input_open(arguments->words[0], false, &input));
+    vw_status status = vw_ok();
+    for (size_t i = 0; i < VW_COUNT(suites) && !VW_FAILED(status); i++)
+        if (only ? strcmp(only, suites[i].name) == 0 : !suites[i].on_request)
+            status = suites[i].run(input.path, device);
+    vw_input_close(&input);
+    return status;
+}
+
+const vw_command vw_bench_command = {
+    "bench", "IN", "Time the codec and the renderer on a volume", 1, 1, run};
