@@ -46,13 +46,19 @@ VW_INLINE void vw_store(uint8_t *bytes, uint64_t value, size_t count) {
     __builtin_memcpy(bytes, &value, count);
 }
 
+#ifdef __CUDACC__
+// 64 bits that start `shift` % 32 bits into an aligned word.
+static __device__ __forceinline__ uint64_t vw_peek_words(const uint32_t *words, uint32_t shift) {
+    uint32_t first = __ldg(words), second = __ldg(words + 1), third = __ldg(words + 2);
+    return __funnelshift_r(first, second, shift) | (uint64_t)__funnelshift_r(second, third, shift) << 32;
+}
+#endif
+
 // The 64 bits from bit `at`.
 VW_INLINE uint64_t vw_peek(const uint8_t *bytes, uint32_t at) {
 #ifdef __CUDA_ARCH__
     at += ((uint32_t)(uintptr_t)bytes & 3) * 8;
-    const uint32_t *words = (const uint32_t *)((uintptr_t)bytes & ~(uintptr_t)3) + at / 32;
-    uint32_t first = __ldg(words), second = __ldg(words + 1), third = __ldg(words + 2);
-    return __funnelshift_r(first, second, at) | (uint64_t)__funnelshift_r(second, third, at) << 32;
+    return vw_peek_words((const uint32_t *)((uintptr_t)bytes & ~(uintptr_t)3) + at / 32, at);
 #else
     bytes += at / 8;
     return vw_load(bytes, 8) >> at % 8 | vw_load(bytes + 1, 8) << (8 - at % 8);
@@ -73,8 +79,11 @@ VW_INLINE uint32_t vw_deposit_half(uint32_t bits, uint32_t mask) {
         VW_UNROLL
         for (int i = 0; i < 4; i++) {
             uint32_t less = mask - 1;
-            if (bits >> i & 1)
-                result |= mask & ~less;
+            // if (bits >> i & 1) result |= mask & ~less. Only a branch becomes one instruction.
+            asm("{ .reg .pred is_clear; setp.eq.u32 is_clear, %3, 0; @is_clear bra done;"
+                "lop3.b32 %0, %0, %1, %2, 0xf4; done: }"
+                : "+r"(result)
+                : "r"(mask), "r"(less), "r"(bits & 1 << i));
             mask &= less;
         }
     }

@@ -60,20 +60,25 @@ static uint32_t write_wavelet(const vw_routines *routines, const vw_quantized *q
     return size;
 }
 
+bool vw_is_flat(const vw_quantized *quantized) {
+    const uint8_t *size = quantized->brick.size;
+    return quantized->changes <= (uint32_t)size[0] * size[1] * size[2] / FLAT_SHARE;
+}
+
 uint32_t vw_encode_brick(const vw_routines *routines, const vw_source *source, const vw_bank *bank,
-                         bool labels, vw_encoded *encoded) {
+                         vw_use_of_runs use, vw_encoded *encoded) {
     vw_quantized quantized;
     vw_quantize(source, &quantized);
     encoded->brick = quantized.brick;
     if (vw_kind(&quantized.brick) == VW_CONSTANT)
         return 0;
     int bits = 8 * (int)vw_type_bytes(source->type);
-    uint32_t size = labels ? 0 : write_wavelet(routines, &quantized, bank, encoded);
+    uint32_t size = use == VW_ALWAYS_RUNS ? 0 : write_wavelet(routines, &quantized, bank, encoded);
     if (size == 0)
         return become_runs(encoded,
                            write_runs(&quantized, bits, encoded->bytes, VW_MAX_BRICK_BYTES));
 
-    if (quantized.changes <= source->size[0] * source->size[1] * source->size[2] / FLAT_SHARE) {
+    if (use == VW_RUNS_WHERE_SMALLER && vw_is_flat(&quantized)) {
         uint8_t runs[VW_MAX_BRICK_BYTES / RUNS_ADVANTAGE];
         uint32_t runs_size = write_runs(&quantized, bits, runs, size / RUNS_ADVANTAGE);
         if (runs_size <= size / RUNS_ADVANTAGE) {

@@ -12,6 +12,11 @@ typedef struct vw_encoded {
     uint8_t bytes[VW_MAX_BRICK_BYTES]; // the segments, one after another
 } vw_encoded;
 
-// With `labels`, the brick is constant or runs. Returns the total size of its segments.
+typedef enum vw_use_of_runs { VW_NO_RUNS, VW_RUNS_WHERE_SMALLER, VW_ALWAYS_RUNS } vw_use_of_runs;
+
+// Whether few enough voxels differ from the one before for runs to be worth a try.
+bool vw_is_flat(const vw_quantized *quantized);
+
+// Returns the total size of the brick's segments.
 uint32_t vw_encode_brick(const vw_routines *routines, const vw_source *source, const vw_bank *bank,
-                         bool labels, vw_encoded *encoded);
+                         vw_use_of_runs use, vw_encoded *encoded);

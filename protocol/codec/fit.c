@@ -212,5 +212,4 @@ void vw_fit(vw_fitter *fitter, vw_quantized *samples, int count) {
             each_line(&passes[i], &samples[s], NULL);
     }
     set_shifts(&fitter->bank);
-    fitter->seen |= count > 0;
 }

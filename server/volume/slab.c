@@ -11,7 +11,7 @@ enum { BRICKS_PER_SAMPLE = 48, FIRST_SAMPLES = 6, MAX_SAMPLES = 16, TRIES_PER_SA
 typedef struct slab_job {
     const vw_source *slab;
     const vw_bank *bank;
-    bool labels;
+    vw_use_of_runs runs;
     vw_coded_brick *bricks;
 } slab_job;
 
@@ -29,7 +29,7 @@ static vw_source brick_of(const vw_source *slab, size_t index) {
 // Samples step through the bricks by the golden ratio, which spreads them evenly over all slabs.
 static vw_status fit(const vw_source *slab, uint32_t bricks, vw_fitter *fitter) {
     uint32_t wanted =
-        VW_CLAMP(bricks / BRICKS_PER_SAMPLE, fitter->seen ? 1 : FIRST_SAMPLES, MAX_SAMPLES);
+        VW_CLAMP(bricks / BRICKS_PER_SAMPLE, fitter->samples ? 1 : FIRST_SAMPLES, MAX_SAMPLES);
     wanted = VW_MIN(wanted, bricks);
     vw_quantized *samples = aligned_alloc(_Alignof(vw_quantized), wanted * sizeof *samples);
     if (!samples)
@@ -39,7 +39,10 @@ static vw_status fit(const vw_source *slab, uint32_t bricks, vw_fitter *fitter) 
         fitter->place += 0x9e3779b9;
         vw_source brick = brick_of(slab, (uint64_t)fitter->place * bricks >> 32);
         vw_quantize(&brick, &samples[found]);
-        found += vw_has_wavelet(&samples[found].brick);
+        if (vw_has_wavelet(&samples[found].brick)) {
+            fitter->flat_samples += vw_is_flat(&samples[found++]);
+            fitter->samples++;
+        }
     }
     vw_fit(fitter, samples, (int)found);
     free(samples);
@@ -51,7 +54,7 @@ static vw_status encode_brick(void *context, size_t index) {
     vw_source source = brick_of(job->slab, index);
     vw_encoded encoded;
     uint32_t size =
-        vw_encode_brick(vw_usable_routines(0), &source, job->bank, job->labels, &encoded);
+        vw_encode_brick(vw_usable_routines(0), &source, job->bank, job->runs, &encoded);
     vw_coded_brick *coded = &job->bricks[index];
     coded->brick = encoded.brick;
     memcpy(coded->sizes, encoded.sizes, vw_segment_count(&coded->brick) * sizeof coded->sizes[0]);
@@ -71,5 +74,9 @@ vw_status vw_encode_slab(const vw_source *slab, bool labels, vw_fitter *fitter,
     memset(bricks, 0, count * sizeof *bricks);
     if (!labels)
         VW_TRY(fit(slab, count, fitter));
-    return vw_parallel(count, encode_brick, &(slab_job){slab, &fitter->bank, labels, bricks});
+    // Runs decode slowly on a GPU, and the odd flat brick of a scan gains little by them.
+    vw_use_of_runs runs = labels ? VW_ALWAYS_RUNS
+                          : 4 * fitter->flat_samples >= 3 * fitter->samples ? VW_RUNS_WHERE_SMALLER
+                                                                        : VW_NO_RUNS;
+    return vw_parallel(count, encode_brick, &(slab_job){slab, &fitter->bank, runs, bricks});
 }

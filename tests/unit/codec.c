@@ -183,9 +183,9 @@ TEST(every_instruction_set_writes_the_same_bytes) {
         vw_source source = {v.voxels, vw_brick_type(v.shape.type), dims[0], (size_t)dims[0] * dims[1], {0}};
         for (int axis = 0; axis < 3; axis++)
             source.size[axis] = VW_MIN(dims[axis], vw_brick_side(axis));
-        uint32_t size = vw_encode_brick(vw_usable_routines(0), &source, &fitter.bank, false, &first);
+        uint32_t size = vw_encode_brick(vw_usable_routines(0), &source, &fitter.bank, VW_NO_RUNS, &first);
         for (int rank = 1; vw_usable_routines(rank); rank++) {
-            assert_int_equal(vw_encode_brick(vw_usable_routines(rank), &source, &fitter.bank, false, &other), size);
+            assert_int_equal(vw_encode_brick(vw_usable_routines(rank), &source, &fitter.bank, VW_NO_RUNS, &other), size);
             assert_true(memcmp(first.bytes, other.bytes, size) == 0);
         }
         free_volume(&v);

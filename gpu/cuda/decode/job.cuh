@@ -25,16 +25,18 @@ struct __align__(8) vw_parsed_half {
 
 struct __align__(16) vw_parsed_plane {
     vw_parsed_half halves[VW_HALVES];
-    uint16_t older_at[VW_HALVES];
-    const uint8_t *bytes; // the segment
-    uint32_t signs_at, older_start;
+    uint16_t older_at[VW_HALVES];       // from `older`
     uint16_t signs[VW_WORDS / VW_WARP]; // how many each warp of the wavelet's kernel reads
+    // The last aligned words at or before the segment's start, and before its older groups' bytes.
+    const uint32_t *words, *older;
+    uint32_t signs_at, older_start; // from `words`
 };
 
 // One for each target, followed by its planes from the top one down.
 struct __align__(16) vw_parsed {
     uint32_t plane_count; // 0 for a damaged brick
     uint32_t symbol_bytes;
+    uint8_t first_plane[VW_WORDS / VW_WARP]; // in which each warp's families have a byte
     __align__(16) uint8_t symbols[VW_SYMBOL_ROOM];
 };
 
@@ -70,6 +72,14 @@ VW_DEVICE_INLINE uint32_t vw_warp_scan(uint32_t value) {
 
 VW_DEVICE_INLINE uint32_t vw_last_lane(uint32_t value) {
     return __shfl_sync(VW_ALL_LANES, value, VW_WARP - 1);
+}
+
+VW_DEVICE_INLINE uint32_t vw_warp_sum(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(VW_ALL_LANES, value);
+#else
+    return vw_last_lane(vw_warp_scan(value));
+#endif
 }
 
 // Asks for bytes that will be read a few at a time, so that their cache misses overlap.

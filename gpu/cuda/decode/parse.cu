@@ -22,12 +22,17 @@ struct parser {
     vw_family family; // this lane's
     uint32_t open;
     uint32_t symbol_bytes, chunk_count;
+    uint32_t empty_planes; // of this lane's family, so far
     int wanted; // families
     chunk *chunks;
 };
 
 VW_DEVICE_INLINE uint32_t lane_index() {
     return threadIdx.x % VW_WARP;
+}
+
+VW_DEVICE_INLINE const uint8_t *aligned(const uint8_t *bytes) {
+    return (const uint8_t *)((uintptr_t)bytes & ~(uintptr_t)3);
 }
 
 // Each lane in turn takes a bit for each of its candidates.
@@ -62,7 +67,9 @@ VW_DEVICE_INLINE uint32_t list_chunks(parser &p, const uint8_t *bytes, int segme
 
 VW_DEVICE_INLINE bool parse_plane(parser &p, const vw_brick &brick, int segment, vw_bytes bytes,
                                   vw_parsed_plane *out) {
-    uint32_t lane = lane_index(), at = vw_plane_start(&brick, segment);
+    uint32_t lane = lane_index(), skew = (uintptr_t)bytes.data % 4;
+    uint32_t at = vw_plane_start(&brick, segment) + 8 * skew;
+    bytes = {aligned(bytes.data), bytes.size + skew};
     if (p.open != VW_ALL_LANES)
         p.open = vw_read_tree(bytes.data, &at, p.open);
     uint64_t live = p.open >> lane & 1
@@ -84,44 +91,47 @@ VW_DEVICE_INLINE bool parse_plane(parser &p, const vw_brick &brick, int segment,
     uint32_t second_at = p.symbol_bytes + VW_ROUND_UP(wanted & 0xffff, VW_SYMBOL_STEP);
     uint32_t symbols_at = p.symbol_bytes | second_at << 16;
     p.symbol_bytes = second_at + VW_ROUND_UP(wanted >> 16, VW_SYMBOL_STEP);
+    uint32_t older_bytes = vw_last_lane(older_end), older_start = bytes.size - older_bytes;
+    p.empty_planes += !(p.family.latest | p.family.older);
     if (lane < p.wanted) {
-        uint32_t middle = symbols_at + coded_end - coded[1], older_middle = older_end - older[1];
+        uint32_t middle = symbols_at + coded_end - coded[1];
+        uint32_t older_middle = older_start % 4 + older_end - older[1];
         *(uint4 *)&out->halves[2 * lane] = {(uint32_t)new_groups, middle - coded[0],
                                             (uint32_t)(new_groups >> 32), middle};
         *(uint32_t *)&out->older_at[2 * lane] = (older_middle - older[0]) | older_middle << 16;
     }
     uint32_t signs_at = list_chunks(p, bytes.data, segment, at, vw_last_lane(coded_end), wanted, symbols_at);
-    uint32_t older_bytes = vw_last_lane(older_end);
     if (lane == 0) {
-        out->bytes = bytes.data;
+        *(uint4 *)out->signs = {};
+        out->words = (const uint32_t *)bytes.data;
+        out->older = out->words + older_start / 4;
         out->signs_at = signs_at;
-        out->older_start = bytes.size - older_bytes;
+        out->older_start = older_start;
     }
     return VW_CEIL_DIV(signs_at, 8) + older_bytes <= bytes.size;
 }
 
-// It may decode up to 15 symbols too many.
-VW_DEVICE_INLINE void decode_chunk(const uint8_t *bytes, chunk own, const uint16_t *table, uint8_t *out) {
-    uint32_t at = own.at + (uint32_t)((uintptr_t)bytes & 3) * 8;
-    const uint32_t *next = (const uint32_t *)((uintptr_t)bytes & ~(uintptr_t)3) + at / 32;
-    vw_prefetch(next, own.symbols + 32, 0, 1);
-    uint32_t low = __ldg(next), high = __ldg(next + 1), ahead = __ldg(next + 2);
-    next += 3;
-    at %= 32;
+// It may decode up to 15 symbols too many. The window starts a bit early, which makes it an offset.
+VW_DEVICE_INLINE void decode_chunk(const uint32_t *words, chunk own, const vw_code_table *tables, uint8_t *out) {
+    uint32_t at = own.at - 1, next = at / 32, table = own.code * sizeof(vw_code_table);
+    auto look_up = [=](uint32_t window) -> uint32_t {
+        return *(const uint16_t *)((const uint8_t *)tables + (table | (window & (sizeof(vw_code_table) - 2))));
+    };
+    vw_prefetch(words + next, own.symbols + 32, 0, 1);
+    uint32_t low = __ldg(words + next), high = __ldg(words + next + 1), ahead = __ldg(words + next + 2);
     for (uint32_t done = 0; done < own.symbols; done += VW_SYMBOL_STEP) {
         uint32_t pairs[VW_SYMBOL_STEP / 2];
         VW_UNROLL
         for (int i = 0; i < VW_SYMBOL_STEP / 2; i++) {
-            const uint32_t mask = (1 << VW_CODE_BITS) - 1;
-            uint32_t window = __funnelshift_r(low, high, at), first = table[window & mask];
-            uint32_t second = table[__funnelshift_r(window, 0, first) & mask];
+            uint32_t window = __funnelshift_r(low, high, at), first = look_up(window);
+            uint32_t second = look_up(__funnelshift_r(window, 0, first));
             pairs[i] = __byte_perm(first, second, 0x51);
             uint32_t before = at;
             at += first + second; // only the low 6 bits matter, and the symbols lie above them
             if ((at ^ before) & 32) {
                 low = high;
                 high = ahead;
-                ahead = __ldg(next++);
+                ahead = __ldg(words + ++next + 2);
             }
         }
         *(uint4 *)(out + done) = {__byte_perm(pairs[0], pairs[1], 0x5410), __byte_perm(pairs[2], pairs[3], 0x5410),
@@ -154,6 +164,10 @@ VW_DEVICE_INLINE void parse_brick(const vw_decode_job &job, uint32_t target,
             planes = p.chunk_count = 0;
         }
     }
+    for (int step = 1; step < 4; step *= 2)
+        p.empty_planes = min(p.empty_planes, __shfl_xor_sync(VW_ALL_LANES, p.empty_planes, step));
+    if (lane % 4 == 0)
+        parsed->first_plane[lane / 4] = p.empty_planes;
     if (lane == 0) {
         parsed->plane_count = planes;
         parsed->symbol_bytes = p.symbol_bytes;
@@ -162,9 +176,9 @@ VW_DEVICE_INLINE void parse_brick(const vw_decode_job &job, uint32_t target,
     // The top planes' chunks are short, so those are left for a second round.
     for (int left = p.chunk_count; left > 0; left -= VW_WARP) {
         chunk own = chunks[VW_MAX(left - 1 - lane, 0)];
-        const uint8_t *bytes = bytes_of_lane(segment, own.segment).data;
+        const uint8_t *bytes = aligned(bytes_of_lane(segment, own.segment).data);
         if (lane < left)
-            decode_chunk(bytes, own, tables[own.code], parsed->symbols + own.symbols_at);
+            decode_chunk((const uint32_t *)bytes, own, tables, parsed->symbols + own.symbols_at);
     }
 }
 

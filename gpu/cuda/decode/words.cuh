@@ -6,9 +6,6 @@
 typedef uint32_t vw_bits;
 #include "protocol/codec/octet.h"
 
-#include <cooperative_groups.h>
-#include <cooperative_groups/reduce.h>
-
 enum {
     VW_DEPTH = VW_WIDE_LANES ? VW_WIDE_DEPTH : VW_NARROW_DEPTH,
     VW_OCTETS = (VW_DEPTH + 1) / 8,
@@ -27,9 +24,22 @@ VW_DEVICE_INLINE vw_word_bits *bits_of(uint8_t *block, const vw_word &own, uint3
     return (vw_word_bits *)(block + (own.first ^ bit % 16 * 8) + (VW_WIDE_LANES ? bit / 16 * VW_PART_BYTES : 0));
 }
 
-// For each mask of four groups: how to permute bytes into them, and above that, 8 times its count.
-static __device__ const uint32_t spreads[16] = {
-0x007654, 0x087650, 0x087604, 0x107610, 0x087054, 0x107150, 0x107104, 0x187210, 0x080654, 0x101650, 0x101604, 0x182610, 0x101054, 0x182150, 0x182104, 0x203210};
+// For each mask of a word's groups: how to permute bytes into its low and its high four. Above the
+// first selector is 8 times the number of bytes that it takes.
+struct vw_spreads {
+    uint2 of[256];
+    constexpr vw_spreads() : of() {
+        for (uint32_t mask = 0; mask < 256; mask++) {
+            uint32_t low = 0, high = 0;
+            for (uint32_t i = 0; i < 4; i++) {
+                of[mask].x |= (mask >> i & 1 ? low++ : 4 + i) << 4 * i;
+                of[mask].y |= (mask >> (4 + i) & 1 ? high++ : 4 + i) << 4 * i;
+            }
+            of[mask].x |= 8 * low << 16;
+        }
+    }
+};
+static __device__ const vw_spreads spreads;
 
 // __byte_perm, but a selector's top bit fills the byte with its sign.
 VW_DEVICE_INLINE uint32_t permute(uint32_t low, uint32_t high, uint32_t selector) {
@@ -39,27 +49,29 @@ VW_DEVICE_INLINE uint32_t permute(uint32_t low, uint32_t high, uint32_t selector
 }
 
 // Gives the groups that `mask` names the next bytes of a stream.
-VW_DEVICE_INLINE void spread(const uint8_t *stream, uint32_t at,
-                             uint32_t mask, uint2 &bytes) {
+VW_DEVICE_INLINE void spread(const uint32_t *stream, uint32_t at, uint32_t mask, uint2 &bytes) {
+#ifndef NO_SKIP
     if (!mask)
         return;
-    uint64_t next = vw_peek(stream, 8 * at);
-    uint32_t low = spreads[mask % 16], high = spreads[mask / 16];
-    bytes.x = permute((uint32_t)next, bytes.x, low);
-    bytes.y = permute(__funnelshift_rc((uint32_t)next, (uint32_t)(next >> 32), low >> 16), bytes.y, high);
+#endif
+    uint64_t next = vw_peek_words(stream + at / 4, 8 * at);
+    uint2 how = __ldg(&spreads.of[mask]);
+    bytes.x = permute((uint32_t)next, bytes.x, how.x);
+    bytes.y = permute(__funnelshift_rc((uint32_t)next, (uint32_t)(next >> 32), how.x >> 16), bytes.y, how.y);
 }
 
 VW_DEVICE_INLINE void gather_planes(vw_parsed *parsed, int plane_count, bool wanted, const vw_word &own, uint8_t *block) {
     VW_UNROLL
     for (uint32_t bit = 0; bit < VW_DEPTH; bit += 2)
         *(uint4 *)bits_of(block, own, bit) = {};
-    auto warp = cooperative_groups::tiled_partition<VW_WARP>(cooperative_groups::this_thread_block());
-    vw_parsed_plane *plane = vw_planes_of(parsed);
+    uint32_t warp = threadIdx.x / VW_WARP, start = parsed->first_plane[warp];
+    vw_parsed_plane *plane = vw_planes_of(parsed) + start;
+    const uint32_t *symbols = (const uint32_t *)parsed->symbols;
     uint32_t half = threadIdx.x / 4, place = threadIdx.x % 4 * 8;
     // For each stream, this word's groups, and how many groups come before them in the half.
     uint32_t latest = 0, older = 0, latest_before = 0, older_before = 0;
     uint64_t nonzero = 0;
-    for (int i = 0; i < plane_count; i++, plane++) {
+    for (int i = start; i < plane_count; i++, plane++) {
         uint32_t signs = 0, bit = own.top - i;
         if (wanted && bit < VW_DEPTH) {
             vw_parsed_half found = plane->halves[half];
@@ -67,9 +79,9 @@ VW_DEVICE_INLINE void gather_planes(vw_parsed *parsed, int plane_count, bool wan
             uint32_t first_before = __popc(found.new_groups & ((1U << place) - 1));
             uint2 bytes = {0, 0};
             if (older)
-                spread(plane->bytes, plane->older_start + plane->older_at[half] + older_before, older, bytes);
-            spread(parsed->symbols, (found.symbols_at >> 16) + latest_before, latest, bytes);
-            spread(parsed->symbols, (found.symbols_at & 0xffff) + first_before, first, bytes);
+                spread(plane->older, plane->older_at[half] + older_before, older, bytes);
+            spread(symbols, (found.symbols_at >> 16) + latest_before, latest, bytes);
+            spread(symbols, (found.symbols_at & 0xffff) + first_before, first, bytes);
             older |= latest;
             older_before += latest_before;
             latest = first;
@@ -78,9 +90,9 @@ VW_DEVICE_INLINE void gather_planes(vw_parsed *parsed, int plane_count, bool wan
             signs = vw_popcount(bits & ~nonzero);
             nonzero |= bits;
         }
-        signs = cooperative_groups::reduce(warp, signs, cooperative_groups::plus<uint32_t>());
-        if (warp.thread_rank() == 0)
-            plane->signs[threadIdx.x / VW_WARP] = signs;
+        signs = vw_warp_sum(signs);
+        if (threadIdx.x % VW_WARP == 0)
+            plane->signs[warp] = signs;
     }
 }
 
@@ -108,7 +120,7 @@ VW_DEVICE_INLINE void read_signs(const vw_decode_job &job, vw_parsed *parsed, in
         uint64_t fresh = bit < VW_DEPTH ? *bits_of(block, own, bit) & ~own.nonzero : 0;
         uint32_t signs = vw_popcount(fresh);
         uint32_t at = __shfl_sync(VW_ALL_LANES, start, i) + vw_warp_scan(signs) - signs;
-        own.signs |= vw_deposit(vw_peek(planes[i].bytes, at), fresh);
+        own.signs |= vw_deposit(vw_peek_words(planes[i].words + at / 32, at), fresh);
         own.nonzero |= fresh;
     }
 }
