@@ -6,12 +6,28 @@
 #include <string.h>
 
 // Each lives in the file of its name.
+extern const vw_command vw_compress_command;
+extern const vw_command vw_decompress_command;
+extern const vw_command vw_import_command;
+extern const vw_command vw_info_command;
+extern const vw_command vw_phantom_command;
+extern const vw_command vw_verify_command;
 extern const vw_command vw_bench_command;
 extern const vw_command vw_render_command;
+extern const vw_command vw_serve_command;
+extern const vw_command vw_worker_command;
 
 static const vw_command *const commands[] = {
+    &vw_serve_command,
+    &vw_compress_command,
+    &vw_decompress_command,
+    &vw_import_command,
+    &vw_info_command,
+    &vw_phantom_command,
+    &vw_verify_command,
     &vw_render_command,
     &vw_bench_command,
+    &vw_worker_command,
     NULL,
 };
 

@@ -1,5 +1,6 @@
 #include "server/api/importer.h"
 #include "server/cli/config.h"
+#include "server/cli/volumes.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -130,17 +131,8 @@ static void announce(const vw_service *service) {
 static vw_status serve(vw_arguments *arguments, vw_settings settings) {
     VW_TRY(check_settings(&settings));
     char folder[PATH_MAX];
-    if (!settings.data) {
-        const char *shared = getenv("XDG_DATA_HOME");
-        const char *home = getenv("HOME");
-        if (shared && *shared)
-            (void)snprintf(folder, sizeof folder, "%s/voxwire", shared);
-        else if (home && *home)
-            (void)snprintf(folder, sizeof folder, "%s/.local/share/voxwire", home);
-        else
-            return vw_fail(VW_INVALID, "HOME is not set, so name a folder with --data");
-        settings.data = folder;
-    }
+    VW_TRY(vw_data_folder(settings.data, folder));
+    settings.data = folder;
     return vw_serve(&settings, &(vw_start_up){fill, announce, arguments});
 }
 

@@ -1,11 +1,13 @@
 #include "server/disk/disk.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -52,9 +54,70 @@ vw_status vw_disk_write(int descriptor, const void *bytes, size_t size) {
     return vw_ok();
 }
 
+vw_status vw_disk_load(const char *path, uint8_t **bytes, size_t *size) {
+    struct stat facts;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return vw_fail_errno("cannot open");
+    *size = fstat(descriptor, &facts) == 0 ? (size_t)facts.st_size : 0;
+    *bytes = calloc(*size + 1, 1);
+    vw_status status = *bytes ? vw_disk_read(descriptor, *bytes, *size, 0) : vw_no_memory();
+    close(descriptor);
+    if (VW_FAILED(status)) {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    return status;
+}
+
+vw_status vw_disk_save(const char *path, const void *bytes, size_t size, bool durable) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor < 0)
+        return vw_fail_errno("cannot create %s", vw_base_name(path));
+    vw_status status = vw_disk_write(descriptor, bytes, size);
+    if (!VW_FAILED(status) && durable && fsync(descriptor) != 0)
+        status = vw_fail_errno("cannot write");
+    close(descriptor);
+    if (VW_FAILED(status))
+        unlink(path);
+    return status;
+}
+
+// The capacity is the next power of two.
+bool vw_grow(void *list, size_t count, size_t item_size) {
+    void *items = NULL;
+    if (count & (count - 1))
+        return true;
+    memcpy(&items, list, sizeof items);
+    items = reallocarray(items, count ? 2 * count : 1, item_size);
+    if (items)
+        memcpy(list, &items, sizeof items);
+    return items;
+}
+
 vw_status vw_make_folder(const char *path) {
     return mkdir(path, 0700) == 0 || errno == EEXIST ? vw_ok()
                                                      : vw_fail_errno("cannot create %s", path);
+}
+
+vw_status vw_make_folders(const char *path) {
+    char above[PATH_MAX];
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));)
+        if (!VW_FAILED(vw_path(above, "%.*s", (int)(slash - path), path)))
+            (void)mkdir(above, 0700);
+    return vw_make_folder(path);
+}
+
+vw_status vw_each_name(const char *folder, vw_name_visitor visit, void *context) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return vw_fail_errno("cannot open %s", folder);
+    vw_status status = vw_ok();
+    for (struct dirent *entry; !VW_FAILED(status) && (entry = readdir(listing));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            status = visit(context, folder, entry->d_name);
+    closedir(listing);
+    return status;
 }
 
 vw_status vw_sync_folder(const char *path) {

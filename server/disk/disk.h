@@ -17,8 +17,20 @@ bool vw_has_suffix(const char *text, const char *suffix); // in any letter case
 vw_status vw_disk_read(int descriptor, void *bytes, size_t size, uint64_t offset);
 vw_status vw_disk_write(int descriptor, const void *bytes, size_t size);
 
+// The whole file, from malloc, with a NUL after it.
+vw_status vw_disk_load(const char *path, uint8_t **bytes, size_t *size);
+// Creates a file that is private to the user. It must not exist yet.
+vw_status vw_disk_save(const char *path, const void *bytes, size_t size, bool durable);
+
+// Makes room for one more item in `*list`, an array from malloc that only ever grew this way.
+bool vw_grow(void *list, size_t count, size_t item_size);
+
 // Private to the user. It may exist already.
 vw_status vw_make_folder(const char *path);
+vw_status vw_make_folders(const char *path); // and those above it
+// Visits a folder's entries in no particular order, without "." and "..".
+typedef vw_status (*vw_name_visitor)(void *context, const char *folder, const char *name);
+vw_status vw_each_name(const char *folder, vw_name_visitor visit, void *context);
 // Makes the folder's entries durable.
 vw_status vw_sync_folder(const char *path);
 // Follows no links.

@@ -11,3 +11,4 @@ server_sources += files(
   'writer.c',
 )
 server_dependencies += dependency('libzstd')
+server_sources += files('decoding.c')

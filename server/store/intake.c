@@ -1,0 +1,193 @@
+#include "server/store/intake.h"
+
+#include "server/disk/disk.h"
+#include "server/import/digest.h"
+#include "server/store/relation.h"
+#include "server/store/shelving.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+struct vw_intake {
+    vw_shelving shelving;
+    vw_scan_options options;
+    vw_progress progress;
+    void *context;
+    json_t *report;
+};
+
+static vw_status add_line(vw_intake *intake, const char *list, json_t *line) {
+    return json_array_append_new(json_object_get(intake->report, list), line) ? vw_no_memory()
+                                                                              : vw_ok();
+}
+
+static void show_progress(void *context, const char *stage, uint64_t done, uint64_t total) {
+    const vw_intake *intake = context;
+    if (intake->progress)
+        intake->progress(intake->context, stage, done, total);
+}
+
+static vw_status keep(void *context, const vw_object *object) {
+    vw_intake *intake = context;
+    json_t *line = NULL;
+    show_progress(intake, "storing", 0, 1);
+    VW_TRY(vw_shelve_object(&intake->shelving, object, &line));
+    return add_line(intake, "objects", line);
+}
+
+static vw_status recall(void *context, vw_scan *scan, const vw_stack *stack) {
+    return vw_recall(&((vw_intake *)context)->shelving, scan, stack);
+}
+
+static vw_status set_up(vw_intake *intake, const char *folder) {
+    char uploads[PATH_MAX];
+    char scratch[PATH_MAX];
+    if (!intake->report || !intake->shelving.identities)
+        return vw_no_memory();
+    VW_TRY(vw_store_prepare(folder, intake->shelving.store));
+    VW_TRY(vw_path(uploads, "%s/uploads", intake->shelving.store));
+    VW_TRY(vw_scratch_open(uploads, scratch));
+    memcpy(intake->shelving.scratch, scratch, PATH_MAX);
+    return vw_ok();
+}
+
+vw_status vw_intake_open(const char *folder, const vw_scan_options *options, vw_intake **opened) {
+    vw_intake *intake = malloc(sizeof *intake);
+    if (!intake)
+        return vw_no_memory();
+    *intake = (vw_intake){
+        .shelving.identities = json_object(),
+        .options = *options,
+        .progress = options->progress,
+        .context = options->context,
+        .report = json_pack("{s[]s[]s[]s[]}", "volumes", "objects", "problems", "ignored")};
+    intake->options.scratch_parent = intake->shelving.scratch;
+    intake->options.progress = show_progress;
+    intake->options.keep = keep;
+    intake->options.recall = recall;
+    intake->options.context = intake;
+    vw_status status = set_up(intake, folder);
+    if (VW_FAILED(status))
+        vw_intake_close(intake);
+    else
+        *opened = intake;
+    return status;
+}
+
+void vw_intake_close(vw_intake *intake) {
+    if (intake->shelving.scratch[0])
+        vw_scratch_close(intake->shelving.scratch);
+    json_decref(intake->shelving.identities);
+    json_decref(intake->report);
+    free(intake);
+}
+
+json_t *vw_intake_report(const vw_intake *intake) {
+    return intake->report;
+}
+
+vw_status vw_intake_source(vw_intake *intake, vw_original *source) {
+    char path[PATH_MAX];
+    json_t *line = NULL;
+    VW_TRY(vw_path(path, "%s/new.vxw", intake->shelving.scratch));
+    VW_TRY(vw_digest(source, path, &intake->options));
+    VW_TRY(vw_shelve_volume(&intake->shelving, source, path, &line));
+    json_object_set_new(line, "file", vw_json_string(source->origin));
+    return add_line(intake, "volumes", line);
+}
+
+static vw_status take_source(void *intake, vw_original *source) {
+    return vw_intake_source(intake, source);
+}
+
+vw_status vw_intake_paths(vw_intake *intake, char *const *paths, size_t count) {
+    vw_scan *scan = NULL;
+    VW_TRY(vw_scan_open(paths, count, &intake->options, &scan));
+    vw_status status = vw_scan_each(scan, take_source, intake);
+    json_array_extend(json_object_get(intake->report, "problems"), scan->problems);
+    json_array_extend(json_object_get(intake->report, "ignored"), scan->ignored);
+    if (!VW_FAILED(status) && json_array_size(json_object_get(intake->report, "objects")) == 0)
+        status = vw_scan_expect_volumes(scan);
+    vw_scan_close(scan);
+    return status;
+}
+
+typedef struct settling {
+    vw_intake *intake;
+    char **paths; // from malloc
+    size_t count;
+} settling;
+
+static bool had_problem(const vw_intake *intake, const char *path) {
+    const json_t *problems = json_object_get(intake->report, "problems");
+    for (size_t i = 0; i < json_array_size(problems); i++) {
+        const char *file = json_string_value(json_object_get(json_array_get(problems, i), "file"));
+        if (strcmp(vw_base_name(file), vw_base_name(path)) == 0)
+            return true;
+    }
+    return false;
+}
+
+// A file goes only if a volume has its instance. The others stop waiting, and stay as they are.
+static vw_status clear_settled(void *context, const vw_shelf *shelf) {
+    const settling *job = context;
+    vw_marks held;
+    VW_TRY(vw_shelf_marks(shelf, &held));
+    vw_status status = vw_ok();
+    for (size_t i = 0; i < job->count && !VW_FAILED(status); i++) {
+        vw_loose loose;
+        const char *path = job->paths[i];
+        if (!vw_parse_loose(vw_base_name(path), &loose) || access(path, F_OK) != 0)
+            continue;
+        loose.waiting = false;
+        if (vw_has_instance(held, loose.uid) && !had_problem(job->intake, path))
+            unlink(path);
+        else
+            status = vw_shelf_add_loose(shelf, path, &loose);
+    }
+    free(held.at);
+    return status;
+}
+
+static vw_status list_waiting(void *context, const char *folder, const char *name) {
+    settling *job = context;
+    vw_loose loose;
+    if (!vw_parse_loose(name, &loose) || !loose.waiting)
+        return vw_ok();
+    if (!vw_grow(&job->paths, job->count, sizeof *job->paths) ||
+        asprintf(&job->paths[job->count], "%s/%s", folder, name) < 0)
+        return vw_no_memory();
+    job->count++;
+    return vw_ok();
+}
+
+static vw_status settle(settling *job, const char *folder, const char *key) {
+    VW_TRY(vw_each_name(folder, list_waiting, job));
+    if (job->count == 0)
+        return vw_ok();
+    vw_status status = vw_intake_paths(job->intake, job->paths, job->count);
+    if (VW_FAILED(status) && status.code != VW_INVALID)
+        return status;
+    return vw_shelf_change(job->intake->shelving.store, key, clear_settled, job);
+}
+
+vw_status vw_intake_settle(vw_intake *intake, const char *key) {
+    char folder[PATH_MAX];
+    if (!vw_is_hex(key, VW_KEY_DIGITS))
+        return vw_fail(VW_INVALID, "%s is not the ID of a series", key);
+    VW_TRY(vw_path(folder, "%s/shelves/%s", intake->shelving.store, key));
+    int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock < 0)
+        return vw_fail_errno("cannot open series %s", key);
+    (void)flock(lock, LOCK_EX); // two at once would only repeat each other's work
+    settling job = {.intake = intake};
+    vw_status status = settle(&job, folder, key);
+    close(lock);
+    for (size_t i = 0; i < job.count; i++)
+        free(job.paths[i]);
+    free(job.paths);
+    return status;
+}
