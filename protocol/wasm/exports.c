@@ -103,6 +103,7 @@ static const char *check_planes(uint64_t end) {
             return problem;
         checked = to;
     }
+    checked = VW_MAX(checked, end); // the last planes may have heads but no data
     return NULL;
 }
 
