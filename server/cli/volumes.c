@@ -1,6 +1,7 @@
 #include "server/cli/volumes.h"
 
 #include "server/disk/disk.h"
+#include "server/store/shelf.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -17,6 +18,14 @@ vw_status vw_data_folder(const char *given, char folder[PATH_MAX]) {
     if (home && *home)
         return vw_path(folder, "%s/.local/share/voxwire", home);
     return vw_fail(VW_INVALID, "HOME is not set, so name a folder with --data");
+}
+
+vw_status vw_open_existing_store(const char *given, vw_store **store) {
+    char folder[PATH_MAX];
+    char absolute[PATH_MAX];
+    VW_TRY(vw_data_folder(given, folder));
+    VW_TRY(vw_store_locate(folder, absolute));
+    return vw_store_open(absolute, NULL, store);
 }
 
 int vw_parse_sizes(const char *text, double *values, int most) {

@@ -3,9 +3,12 @@
 
 #include "server/cli/command.h"
 #include "server/export/export.h"
+#include "server/store/store.h"
 
 // The store's folder: `given`, or the user's default where that is NULL.
 vw_status vw_data_folder(const char *given, char folder[PATH_MAX]);
+// The same, opened. A mistyped folder is an error, not a new store.
+vw_status vw_open_existing_store(const char *given, vw_store **store);
 #define VW_DATA_OPTION(variable) \
     {"data", 0, VW_OPTION_TEXT, &(variable), "DIR", "The store; ~/.local/share/voxwire by default"}
 

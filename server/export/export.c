@@ -150,12 +150,17 @@ bool vw_means_dicom(const char *output) {
            (vw_has_suffix(output, "/") || (stat(output, &facts) == 0 && S_ISDIR(facts.st_mode)));
 }
 
-static vw_status export_dicom(const char *input, const char *output,
-                              const vw_export_options *options) {
+vw_status vw_check_exact(const vw_export_options *options) {
     vw_conversion conversion = options->conversion;
     if (conversion.threshold > 0 || conversion.level || conversion.resample ||
         options->byte_limit != VW_WHOLE_FILE)
         return vw_fail(VW_INVALID, "DICOM files keep their UIDs, so they are only written exactly");
+    return vw_ok();
+}
+
+static vw_status export_dicom(const char *input, const char *output,
+                              const vw_export_options *options) {
+    VW_TRY(vw_check_exact(options));
     vw_series *series = NULL;
     VW_TRY(vw_in_context(vw_series_open_volume(input, &series), input));
     vw_status status = vw_export_series(series, output, options->progress);

@@ -17,6 +17,8 @@ typedef struct vw_export_options {
 vw_status vw_export(const char *input, const char *output, const vw_export_options *options);
 
 bool vw_means_dicom(const char *output);
+// Fails if the options ask for anything but the stored values, which DICOM must have.
+vw_status vw_check_exact(const vw_export_options *options);
 
 // Writes each instance as UID.dcm. A file that is there already must hold the same.
 vw_status vw_export_series(vw_series *series, const char *folder, vw_progress progress);

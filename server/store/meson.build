@@ -4,7 +4,9 @@ server_sources += files(
   'intake.c',
   'journal.c',
   'list.c',
+  'matching.c',
   'relation.c',
+  'search.c',
   'shelf.c',
   'shelving.c',
   'sql.c',
@@ -18,4 +20,4 @@ server_sources += custom_target(
   command: [embed, 'vw_schema_files', '@INPUT@'],
   capture: true,
 )
-server_dependencies += dependency('sqlite3', version: '>=3.38')
+server_dependencies += dependency('sqlite3', version: '>=3.44')

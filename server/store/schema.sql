@@ -35,9 +35,9 @@ CREATE VIRTUAL TABLE words USING fts5 (
 CREATE TRIGGER volume_added AFTER INSERT ON volumes BEGIN
     INSERT INTO words (rowid, patient, description, other) VALUES (
         new.number,
-        json_array(coalesce(new.entry ->> 'patient_name', ''), coalesce(new.patient_id, '')),
-        json_array(new.entry ->> 'name', coalesce(new.entry ->> 'study_description', '')),
-        json_array(coalesce(new.modality, ''), coalesce(new.accession, ''))
+        concat_ws(' ', new.entry ->> 'patient_name', new.patient_id),
+        concat_ws(' ', new.entry ->> 'name', new.entry ->> 'study_description'),
+        concat_ws(' ', new.modality, new.accession)
     );
 END;
 CREATE TRIGGER volume_removed AFTER DELETE ON volumes BEGIN
@@ -60,6 +60,7 @@ CREATE INDEX series_that_wait ON series (waiting_since) WHERE waiting_since NOTN
 
 -- A row for each study, with the facts of its first series.
 CREATE TABLE studies (
+    number INTEGER PRIMARY KEY,
     study_uid TEXT UNIQUE,
     study_date TEXT AS (coalesce(facts ->> 'study_date', '')) STORED,
     patient_name TEXT COLLATE NOCASE AS (facts ->> 'patient_name') STORED,
@@ -71,6 +72,16 @@ CREATE INDEX studies_by_date ON studies (study_date);
 CREATE INDEX studies_by_name ON studies (patient_name, study_date);
 CREATE INDEX studies_by_patient ON studies (patient_id, study_date);
 CREATE INDEX studies_by_accession ON studies (accession, study_date);
+
+-- For searches that start with a wildcard.
+CREATE VIRTUAL TABLE fragments USING fts5 (patient_name, patient_id, accession, tokenize = 'trigram');
+CREATE TRIGGER study_added AFTER INSERT ON studies BEGIN
+    INSERT INTO fragments (rowid, patient_name, patient_id, accession)
+    VALUES (new.number, new.patient_name, new.patient_id, new.accession);
+END;
+CREATE TRIGGER study_removed AFTER DELETE ON studies BEGIN
+    DELETE FROM fragments WHERE rowid = old.number;
+END;
 
 CREATE TRIGGER series_added AFTER INSERT ON series WHEN new.study_uid NOTNULL BEGIN
     INSERT OR IGNORE INTO studies (study_uid, facts) VALUES (new.study_uid, new.facts);

@@ -21,7 +21,9 @@ static json_t *first_column(sqlite3_stmt *statement, bool is_json) {
     if (sqlite3_column_type(statement, 0) == SQLITE_INTEGER)
         return json_integer(sqlite3_column_int64(statement, 0));
     const char *text = (const char *)sqlite3_column_text(statement, 0);
-    return !text ? json_null() : is_json ? json_loads(text, 0, NULL) : json_string(text);
+    return !text     ? json_null()
+           : is_json ? json_loads(text, JSON_DECODE_ANY, NULL)
+                     : json_string(text);
 }
 
 static vw_status run(sqlite3 *database, const char *text, json_t *parameters, bool is_json,

@@ -60,7 +60,7 @@ vw_status vw_store_list(vw_store *store, const vw_query *query, json_t **page);
 vw_status vw_store_find(vw_store *store, const char *id, const char *version, char path[PATH_MAX],
                         json_t **entry);
 
-// Moves all versions of a volume to the store's trash.
+// Moves all versions of a volume to the store's trash; or with a series' ID, its loose files.
 vw_status vw_store_delete(vw_store *store, const char *id);
 
 // Makes an empty folder in the store for files that are still arriving, and removes it with all

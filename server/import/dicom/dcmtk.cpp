@@ -423,7 +423,7 @@ bool vw_item_step(vw_item *item, vw_attribute *attribute) {
 
 uint32_t vw_dicom_tag(const char *keyword) {
     DcmTag tag;
-    return DcmTag::findTagFromName(keyword, tag).good()
+    return !strchr(keyword, ',') && DcmTag::findTagFromName(keyword, tag).good()
                ? uint32_t(tag.getGroup()) << 16 | tag.getElement()
                : 0;
 }

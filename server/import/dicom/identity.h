@@ -10,6 +10,7 @@ typedef struct vw_dicom_key {
     uint32_t tag;
     const char *vr;
     bool of_series; // rather than of the patient or the study
+    bool always;    // a search shows it even without a value
 } vw_dicom_key;
 
 extern const vw_dicom_key vw_dicom_keys[];

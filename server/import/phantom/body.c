@@ -81,15 +81,15 @@ static void branch(vw_body *body, vw_tissue tissue, knot from, const float reach
 }
 
 static void add_flesh(vw_body *body) {
-    rod(body, VW_TORSO, (knot){0, 2, 55, 108}, (knot){0, 0, -45, 106}, (float[]){1.4F, 1, 0.95F});
-    rod(body, VW_TORSO, (knot){0, 0, -80, 98}, (knot){0, 2, -250, 100}, (float[]){1.36F, 1, 1});
-    rod(body, VW_TORSO, (knot){0, 22, 140, 54}, (knot){0, 12, 240, 48}, ROUND);
-    rod(body, VW_CAVITY, (knot){0, -8, 0, 76}, (knot){0, -12, -260, 68}, (float[]){1.5F, 1, 1});
+    rod(body, VW_TORSO, (knot){0, 2, 40, 113}, (knot){0, 0, -330, 98}, (float[]){1.3F, 1, 1.05F});
+    rod(body, VW_TORSO, (knot){0, 32, 140, 62}, (knot){0, 20, 240, 52}, ROUND);
+    rod(body, VW_CAVITY, (knot){0, -20, -30, 84}, (knot){0, -20, -260, 82}, (float[]){1.3F, 1, 1});
     for (int sign = -1; sign <= 1; sign += 2) {
         float side = (float)sign;
-        TUBE(VW_TORSO, side, {30, 30, 135, 42}, {95, 26, 126, 42}, {146, 20, 116, 41});
-        TUBE(VW_TORSO, side, {152, 20, 108, 35}, {160, 22, 60, 28}, {162, 24, 30, 24});
-        egg(body, VW_TORSO, side * 66, -70, 62, 62, 36, 50);
+        rod(body, VW_TORSO, (knot){side * 30, 28, 130, 46}, (knot){side * 144, 20, 118, 41}, ROUND);
+        rod(body, VW_TORSO, (knot){side * 150, 20, 108, 34}, (knot){side * 163, 24, 34, 23}, ROUND);
+        egg(body, VW_TORSO, side * 70, 44, 92, 66, 62, 76);
+        egg(body, VW_TORSO, side * 52, -22, 104, 66, 46, 48);
         TUBE(VW_MUSCLE, side, {42, 40, -60, 8}, {40, 26, -130, 17}, {48, 16, -215, 21});
     }
 }

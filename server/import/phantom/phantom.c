@@ -18,11 +18,11 @@ static const struct look {
 } looks[VW_TISSUE_COUNT] = {
     [VW_TORSO] = {14, 9, -95, 48},      [VW_MUSCLE] = {0, 0, 0, 52},
     [VW_CAVITY] = {0, 0, 0, -90},       [VW_LUNG] = {0, 0, 0, -860},
-    [VW_LUNG_VESSEL] = {0, 0, 0, 210},  [VW_DIAPHRAGM] = {8, 3, 35, -90},
+    [VW_LUNG_VESSEL] = {0, 0, 0, 150},  [VW_DIAPHRAGM] = {8, 0, 0, -90},
     [VW_LIVER] = {14, 0, 0, 98},        [VW_BOWEL] = {0, 3.5F, 85, 12},
-    [VW_KIDNEY] = {0, 7, 215, 130},     [VW_HEART] = {10, 0, 0, 105},
-    [VW_VEIN] = {0, 0, 0, 205},         [VW_ARTERY] = {0, 0, 0, 290},
-    [VW_AIRWAY] = {0, 1.2F, 20, -1000}, [VW_CARTILAGE] = {0, 0, 0, 215},
+    [VW_KIDNEY] = {0, 7, 205, 130},     [VW_HEART] = {10, 0, 0, 105},
+    [VW_VEIN] = {0, 0, 0, 165},         [VW_ARTERY] = {0, 0, 0, 265},
+    [VW_AIRWAY] = {0, 1.2F, 20, -1000}, [VW_CARTILAGE] = {0, 0, 0, 105},
     [VW_BONE] = {0, 2.2F, 1050, 330},   [VW_CANAL] = {0, 0, 0, 25},
 };
 
@@ -36,6 +36,7 @@ typedef struct canvas {
     float origin[3], step[2];
     float blur_mm;        // half the width of an edge
     float *hu, *distance; // distance is FAR_MM outside `dirty`
+    float *lung;          // how much of each pixel lies well inside a lung
     int dirty[2][2];      // for x and y, the first pixel and the end
 } canvas;
 
@@ -105,15 +106,16 @@ static void paint(canvas *slice, vw_tissue tissue) {
     struct look look = looks[tissue];
     float sharpness = 0.5F / slice->blur_mm;
     float rim_hu = look.rim_mm > 0 ? look.rim_hu : look.hu;
-    float ceiling_hu = tissue == VW_LUNG_VESSEL ? -200 : 1e6F; // of what it may cover
     for (int y = slice->dirty[1][0]; y < slice->dirty[1][1]; y++) {
         float *hu = slice->hu + (size_t)y * slice->size[0];
         float *distance = slice->distance + (size_t)y * slice->size[0];
+        float *lung = slice->lung + (size_t)y * slice->size[0];
         for (int x = slice->dirty[0][0]; x < slice->dirty[0][1]; x++) {
             float own =
                 rim_hu + (look.hu - rim_hu) * coverage(distance[x] + look.rim_mm, sharpness);
-            float allowed = VW_CLAMP((ceiling_hu - hu[x]) / 600, 0, 1);
-            hu[x] += (own - hu[x]) * coverage(distance[x], sharpness) * allowed;
+            float share = coverage(distance[x], sharpness);
+            hu[x] += (own - hu[x]) * share * (tissue == VW_LUNG_VESSEL ? lung[x] : 1);
+            lung[x] = tissue == VW_LUNG ? coverage(distance[x] + 3, sharpness) : lung[x];
             distance[x] = FAR_MM;
         }
     }
@@ -155,10 +157,11 @@ static vw_status read_slice(vw_original *source, size_t index, void *voxels,
                     {(float)position[0], (float)position[1], (float)position[2]},
                     {(float)spacing[0], (float)spacing[1]},
                     1.4F * (float)fmax(spacing[0], fmax(spacing[1], spacing[2])),
-                    .hu = calloc((size_t)dims[0] * dims[1], 2 * sizeof(float))};
+                    .hu = calloc((size_t)dims[0] * dims[1], 3 * sizeof(float))};
     if (!slice.hu)
         return vw_no_memory();
     slice.distance = slice.hu + (size_t)dims[0] * dims[1];
+    slice.lung = slice.distance + (size_t)dims[0] * dims[1];
     scan(&((phantom *)source)->body, &slice, index, voxels);
     free(slice.hu);
     return vw_ok();
