@@ -20,6 +20,7 @@ dependencies:
   - libwebsockets=4.3
   - jansson=2.15
   - openssl=3
+  - jwt-cpp=0.7
   # Files and pictures
   - dcmtk=3.7
   - openjpeg=2.5

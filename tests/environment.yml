@@ -11,6 +11,12 @@ dependencies:
   - python-xxhash=3
   - websockets=16
   - zstandard=0.25
+  - zarr=3
+  - aiohttp=3
+  - fsspec>=2025
+  - openapi-spec-validator=0.8
+  - pyjwt=2
+  - cryptography=50
   # Linters
   - clang-format=21
   - clang-tools=21
