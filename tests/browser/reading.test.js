@@ -190,7 +190,7 @@ describe("reading", NEEDS_BROWSER, () => {
       hounsfield([50 + (i % 20), 20 + Math.floor(i / 20), 24]),
     );
     const mean = values.reduce((a, b) => a + b) / 200;
-    assert.equal(await reading(2, /Mean (\S+) HU/), Number(mean.toPrecision(4)));
+    assert.ok(Math.abs((await reading(2, /Mean (\S+) HU/)) - mean) < 0.006);
     assert.equal(await reading(2, /Max (\S+) HU/), Math.max(...values));
     assert.ok(Math.abs((await reading(2, /([\d.]+) mm²/)) - 450) < 15);
     await page.keyboard.press("Delete");

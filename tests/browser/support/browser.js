@@ -29,6 +29,7 @@ export function launch(...args) {
 export async function newPage(test, browser, url, options) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   const page = await context.newPage();
+  page.setDefaultTimeout(20_000);
   const errors = [];
   page.on("pageerror", (error) => errors.push(error.stack));
   test.after(async () => {

@@ -47,7 +47,10 @@ class Wire {
       else to.end();
     }
     if (this.#queue.length > 0 && this.bytes < this.limit)
-      this.#timer = setTimeout(() => this.deliver(), this.#queue[0].due - performance.now());
+      this.#timer = setTimeout(
+        () => this.deliver(),
+        Math.max(1, this.#queue[0].due - performance.now()),
+      );
   }
 }
 

@@ -11,7 +11,7 @@ export const PANE_COLORS = {
   sagittal: "#e6c766",
   "3d": "#8fb4e8",
 };
-const FONT = "12px system-ui, 'Liberation Sans', sans-serif";
+const FONT = `12px ${getComputedStyle(document.documentElement).fontFamily}`;
 const LINE_HEIGHT = 15;
 
 /** Strokes the current path over a dark edge. */

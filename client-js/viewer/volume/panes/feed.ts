@@ -182,8 +182,8 @@ export class Feed {
     const serial = this.#serial;
     const cut = `${serial}/${copy.received}/${copy.exact}`;
     if (this.#cutting || cut === this.#lastCut) return;
-    // The exact slice is on its way, so a better preview of the same one is seldom worth the work.
-    if (this.current && !copy.exact && this.volume.status === "open") return;
+    // The exact slice is on its way, so a first or a better preview is seldom worth the work.
+    if ((this.current || !this.image) && !copy.exact && this.volume.status === "open") return;
     this.#lastCut = cut;
     await this.#cut(async () => {
       const slice = await copy.slice(axis, index, time);

@@ -43,6 +43,11 @@ export class RenderPane extends Pane<"3d"> {
     this.#orbit([right * PIXELS_PER_KEY, down * PIXELS_PER_KEY]);
   }
 
+  /** A turning volume needs more room than its front. */
+  protected override span(): Point {
+    return super.span().map((side) => 1.12 * side) as Point;
+  }
+
   protected request(): void {
     if (!this.workspace.warm || this.size[1] < 1) return;
     this.feed.want({
