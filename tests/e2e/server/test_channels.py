@@ -136,7 +136,7 @@ def test_without_adaptation_the_picture_is_as_asked(server, ball, socket):
 
 
 def test_a_new_drag_abandons_the_lossless_picture(socket):
-    socket.send("view", id=1, view={"mode": "slice", "size": [1024, 1024]})
+    socket.send("view", id=1, view={"mode": "slice", "window": [-900, 200], "size": [1024, 1024]})
     piece = socket.receive(ack=False)
     socket.send("view", id=2, view=VIEW, moving=True)
     received = len(piece["payload"])
