@@ -1,5 +1,7 @@
 #include "gpu/renderer.h"
 
+#include <stdlib.h>
+
 static const vw_renderer *renderer_of(const vw_device *device) {
 #ifdef VW_HAVE_CUDA
     if (!vw_device_is_cpu(device))
@@ -38,6 +40,12 @@ vw_status vw_queue_seal(vw_queue *queue, vw_atlas *atlas, const vw_field *field,
     return count ? renderer(queue)->seal(queue, atlas, field, pages, count) : vw_ok();
 }
 
+vw_status vw_check_wanted(const vw_scene *scene) {
+    if (scene->abandoned && __atomic_load_n(scene->abandoned, __ATOMIC_RELAXED))
+        return vw_fail(VW_CONFLICT, "the picture is no longer wanted");
+    return vw_ok();
+}
+
 vw_status vw_queue_cast(vw_queue *queue, const vw_atlas *atlas, const vw_scene *scene) {
     return renderer(queue)->cast(queue, atlas, scene);
 }
@@ -52,4 +60,37 @@ vw_status vw_queue_clear(vw_queue *queue, void *device_memory, size_t bytes) {
 
 vw_status vw_queue_break(vw_queue *queue) {
     return renderer(queue)->fault(queue);
+}
+
+vw_status vw_plain_open(vw_device *device, const int32_t dims[3], const uint16_t *texels,
+                        vw_plain **opened) {
+    if (VW_MIN(VW_MIN(dims[0], dims[1]), dims[2]) < 2 ||
+        (double)dims[0] * dims[1] * dims[2] > INT32_MAX)
+        return vw_fail(VW_LIMIT, "the plain caster takes from 2 x 2 x 2 to 2^31 voxels");
+    vw_plain *plain = malloc(sizeof *plain);
+    if (!plain)
+        return vw_no_memory();
+    *plain = (vw_plain){device, {dims[0], dims[1], dims[2]}, texels, NULL};
+    const vw_renderer *own = renderer_of(device);
+    vw_status status = own->open_plain ? own->open_plain(plain) : vw_ok();
+    if (VW_FAILED(status))
+        vw_plain_close(plain);
+    else
+        *opened = plain;
+    return status;
+}
+
+void vw_plain_close(vw_plain *plain) {
+    if (plain)
+        vw_atlas_close(plain->copy);
+    free(plain);
+}
+
+vw_status vw_queue_cast_plainly(vw_queue *queue, const vw_plain *plain, const vw_scene *scene) {
+    if (!vw_scene_is_simple(scene) ||
+        (scene->reduction != VW_COMPOSITE && scene->reduction != VW_MAXIMUM))
+        return vw_fail(VW_UNSUPPORTED,
+                       "the plain caster takes one channel of evenly spaced values, "
+                       "as a volume or a maximum projection");
+    return renderer(queue)->cast_plainly(queue, plain, scene);
 }

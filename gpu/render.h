@@ -34,7 +34,10 @@ vw_status vw_queue_install(vw_queue *queue, vw_atlas *atlas, const vw_field *fie
 vw_status vw_queue_seal(vw_queue *queue, vw_atlas *atlas, const vw_field *field,
                         const uint32_t *pages, uint32_t count);
 
-// One pass over the scene's rays.
+// Fails with VW_CONFLICT once the scene is abandoned.
+vw_status vw_check_wanted(const vw_scene *scene);
+
+// One pass over the scene's rays. The CPU stops within a tile of pixels if it is abandoned.
 vw_status vw_queue_cast(vw_queue *queue, const vw_atlas *atlas, const vw_scene *scene);
 
 // Darkens the creases of a finished picture that has depths.

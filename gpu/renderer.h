@@ -1,6 +1,7 @@
 // What a back end supplies to render.c. Each back end's atlas starts with this struct.
 #pragma once
 
+#include "gpu/plain.h"
 #include "gpu/render.h"
 
 typedef struct vw_renderer {
@@ -14,7 +15,16 @@ typedef struct vw_renderer {
     vw_status (*occlude)(vw_queue *queue, const vw_scene *scene);
     vw_status (*clear)(vw_queue *queue, void *memory, size_t bytes);
     vw_status (*fault)(vw_queue *queue);
+    vw_status (*open_plain)(vw_plain *plain); // NULL where the host's texels serve
+    vw_status (*cast_plainly)(vw_queue *queue, const vw_plain *plain, const vw_scene *scene);
 } vw_renderer;
+
+struct vw_plain {
+    vw_device *device;
+    int32_t dims[3];
+    const uint16_t *texels;
+    vw_atlas *copy; // on the device, or NULL
+};
 
 struct vw_atlas {
     vw_device *device;

@@ -120,21 +120,28 @@ VW_INLINE vw_floats vw_inverse_sqrt(vw_floats value) {
 #endif
 }
 
-// The 32 bits at each index of an array whose elements have `bytes` bytes.
+// The 32 bits at each index of an array whose elements have `bytes` bytes. Indices are not
+// negative.
 #if VW_LANES == 16
 #define VW_GATHER(array, index, bytes) \
     ((vw_ints)_mm512_i32gather_epi32((__m512i)(index), array, bytes))
-#elif VW_LANES == 8
-#define VW_GATHER(array, index, bytes) \
-    ((vw_ints)_mm256_i32gather_epi32((const int *)(array), (__m256i)(index), bytes))
 #else
-VW_INLINE vw_ints vw_gather_slowly(const void *array, vw_ints index, ptrdiff_t bytes) {
-    int32_t found[VW_LANES];
-    for (int lane = 0; lane < VW_LANES; lane++)
-        __builtin_memcpy(&found[lane], (const char *)array + index[lane] * bytes, sizeof *found);
-    return (vw_ints){found[0], found[1], found[2], found[3]};
+typedef int32_t vw_loose_int __attribute__((aligned(1), may_alias));
+
+// AVX2's own gather is slower than this on AMD's cores, and on Intel's with recent microcode.
+VW_INLINE vw_ints vw_gather_singly(const void *array, vw_ints index, size_t bytes) {
+#define VW_LOAD(lane) (*(const vw_loose_int *)((const char *)array + (uint32_t)index[lane] * bytes))
+#if VW_LANES == 8
+#define VW_PAIR(lane)                                                                            \
+    _mm256_blend_epi32(_mm256_set1_epi32(VW_LOAD(lane)), _mm256_set1_epi32(VW_LOAD((lane) + 1)), \
+                       0xAA)
+    return (vw_ints)_mm256_blend_epi32(_mm256_blend_epi32(VW_PAIR(0), VW_PAIR(2), 0xCC),
+                                       _mm256_blend_epi32(VW_PAIR(4), VW_PAIR(6), 0xCC), 0xF0);
+#else
+    return (vw_ints){VW_LOAD(0), VW_LOAD(1), VW_LOAD(2), VW_LOAD(3)};
+#endif
 }
-#define VW_GATHER(array, index, bytes) vw_gather_slowly(array, index, bytes)
+#define VW_GATHER(array, index, bytes) vw_gather_singly(array, index, bytes)
 #endif
 
 VW_INLINE vw_ints vw_gather_ints(const int32_t *array, vw_ints index) {
@@ -143,12 +150,6 @@ VW_INLINE vw_ints vw_gather_ints(const int32_t *array, vw_ints index) {
 
 VW_INLINE vw_floats vw_gather(const float *array, vw_ints index) {
     return (vw_floats)VW_GATHER(array, index, 4);
-}
-
-// From an array of pairs of a float and an integer.
-VW_INLINE vw_floats vw_gather_pairs(const void *array, vw_ints index, vw_ints *second) {
-    *second = VW_GATHER((const int32_t *)array + 1, index, 8);
-    return (vw_floats)VW_GATHER(array, index, 8);
 }
 
 VW_INLINE vw_ints vw_gather_bytes(const uint8_t *array, vw_ints index, vw_mask on) {

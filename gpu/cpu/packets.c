@@ -4,52 +4,71 @@
 
 #include "gpu/kernels/cast.h"
 #include "gpu/kernels/occlusion.h"
+#include "gpu/kernels/plain.h"
 
 #include <string.h>
 
-enum { PACKET_X = VW_LANES == 4 ? 2 : 4, PACKET_Y = VW_LANES / PACKET_X };
+enum {
+    PACKET_X = VW_LANES == 4 ? 2 : 4,
+    PACKET_Y = VW_LANES / PACKET_X,
+    TILE_PACKETS = VW_TILE * VW_TILE / VW_LANES,
+};
 
-// The pixels of a tile's packet.
-VW_INLINE void find_pixels(int tile_x, int tile_y, int packet, vw_ints *x, vw_ints *y) {
+typedef struct pixels {
+    vw_ints x, y;
+} pixels;
+
+VW_INLINE pixels pixels_of(vw_tile tile, int packet) {
     vw_ints lanes = {0};
     VW_UNROLL
     for (int lane = 0; lane < VW_LANES; lane++)
         lanes[lane] = lane;
-    *x = (lanes & (PACKET_X - 1)) + (tile_x + packet % (VW_TILE / PACKET_X) * PACKET_X);
-    *y = VW_SHIFT_DOWN(lanes, PACKET_X) + (tile_y + packet / (VW_TILE / PACKET_X) * PACKET_Y);
+    int left = tile.left + packet % (VW_TILE / PACKET_X) * PACKET_X;
+    int top = tile.top + packet / (VW_TILE / PACKET_X) * PACKET_Y;
+    return (pixels){left + (lanes & (PACKET_X - 1)), top + lanes / PACKET_X};
 }
 
-#define CASTER(name, reduction, simple)                                                     \
-    static void name(const vw_sampler *sampler, const vw_scene *scene, int left, int top) { \
-        for (int packet = 0; packet < VW_TILE * VW_TILE / VW_LANES; packet++) {             \
-            vw_ints x, y;                                                                   \
-            find_pixels(left, top, packet, &x, &y);                                         \
-            vw_cast(sampler, scene, reduction, x, y, simple);                               \
-        }                                                                                   \
+#define CASTER(name, reduction, simple)                                  \
+    static void name(const vw_sampler *sampler, vw_tile tile) {          \
+        for (int packet = 0; packet < TILE_PACKETS; packet++) {          \
+            pixels at = pixels_of(tile, packet);                         \
+            vw_cast(sampler, tile.scene, reduction, at.x, at.y, simple); \
+        }                                                                \
     }
 
 CASTER(cast_composite, VW_COMPOSITE, true)
+CASTER(cast_banded, VW_BANDED, true)
 CASTER(cast_surface, VW_SURFACE, true)
 CASTER(cast_maximum, VW_MAXIMUM, true)
 CASTER(cast_minimum, VW_MINIMUM, true)
 CASTER(cast_mean, VW_MEAN, true)
 CASTER(cast_integral, VW_INTEGRAL, true)
-CASTER(cast_anything, scene->reduction, false)
+CASTER(cast_anything, tile.scene->reduction, false)
 
-static void cast(const uint16_t *atlas, const vw_scene *scene, int x, int y) {
-    static void (*const simple[])(const vw_sampler *, const vw_scene *, int, int) = {
-        [VW_COMPOSITE] = cast_composite, [VW_SURFACE] = cast_surface,
-        [VW_MAXIMUM] = cast_maximum,     [VW_MINIMUM] = cast_minimum,
-        [VW_MEAN] = cast_mean,           [VW_INTEGRAL] = cast_integral};
+static void cast(const uint16_t *atlas, vw_tile tile) {
+    static void (*const simple[])(const vw_sampler *, vw_tile) = {
+        [VW_COMPOSITE] = cast_composite, [VW_BANDED] = cast_banded,   [VW_SURFACE] = cast_surface,
+        [VW_MAXIMUM] = cast_maximum,     [VW_MINIMUM] = cast_minimum, [VW_MEAN] = cast_mean,
+        [VW_INTEGRAL] = cast_integral};
     const vw_sampler sampler = {atlas};
-    (vw_scene_is_simple(scene) ? simple[scene->reduction] : cast_anything)(&sampler, scene, x, y);
+    if (vw_scene_is_simple(tile.scene))
+        simple[tile.scene->reduction](&sampler, tile);
+    else
+        cast_anything(&sampler, tile);
 }
 
-static void occlude(const vw_scene *scene, int left, int top) {
-    for (int packet = 0; packet < VW_TILE * VW_TILE / VW_LANES; packet++) {
-        vw_ints x, y;
-        find_pixels(left, top, packet, &x, &y);
-        vw_occlude(scene, x, y);
+static void cast_plainly(const uint16_t *texels, vw_tile tile) {
+    const vw_dense dense = {texels, tile.scene->channel[0].field.dims};
+    for (int packet = 0; packet < TILE_PACKETS; packet++) {
+        pixels at = pixels_of(tile, packet);
+        vw_cast_plainly(&dense, tile.scene, tile.scene->reduction, at.x, at.y);
+    }
+}
+
+static void occlude(vw_tile tile) {
+    for (int packet = 0; packet < TILE_PACKETS; packet++) {
+        pixels at = pixels_of(tile, packet);
+        vw_occlude(tile.scene, at.x, at.y);
     }
 }
 
@@ -161,4 +180,4 @@ static void seal(uint16_t *atlas, const vw_field *field, uint32_t page) {
     field->page_ranges[page] = vw_texel_range(page_lowest, page_highest);
 }
 
-const vw_packets VW_PACKETS = {VW_LANES, cast, occlude, install, seal};
+const vw_packets VW_PACKETS = {VW_LANES, cast, cast_plainly, occlude, install, seal};

@@ -5,11 +5,16 @@
 
 enum { VW_TILE = 32 }; // pixels each way in one task
 
+typedef struct vw_tile {
+    const vw_scene *scene;
+    int left, top;
+} vw_tile;
+
 typedef struct vw_packets {
     int rays;
-    // (x, y) is a tile's first pixel.
-    void (*cast)(const uint16_t *atlas, const vw_scene *scene, int x, int y);
-    void (*occlude)(const vw_scene *scene, int x, int y);
+    void (*cast)(const uint16_t *atlas, vw_tile tile);
+    void (*cast_plainly)(const uint16_t *texels, vw_tile tile);
+    void (*occlude)(vw_tile tile);
     void (*install)(uint16_t *atlas, const vw_field *field, const vw_conversion *conversion,
                     const void *voxels, vw_arrival arrival);
     void (*seal)(uint16_t *atlas, const vw_field *field, uint32_t page);

@@ -25,6 +25,7 @@ typedef struct job {
     const vw_conversion *conversion;
     const vw_delivery *delivery;
     const uint32_t *pages;
+    const vw_plain *plain;
 } job;
 
 static atomic_int packet_limit;
@@ -110,15 +111,15 @@ static size_t tile_count(const vw_scene *scene) {
     return (size_t)VW_CEIL_DIV(scene->width, VW_TILE) * (size_t)VW_CEIL_DIV(scene->height, VW_TILE);
 }
 
-// Without an atlas, it is the occlusion's turn.
-static vw_status draw_tile(void *context, size_t index) {
+static vw_tile tile_at(const vw_scene *scene, size_t index) {
+    int across = VW_CEIL_DIV(scene->width, VW_TILE);
+    return (vw_tile){scene, (int)index % across * VW_TILE, (int)index / across * VW_TILE};
+}
+
+static vw_status cast_tile(void *context, size_t index) {
     const job *work = context;
-    int across = VW_CEIL_DIV(work->scene->width, VW_TILE);
-    int x = (int)index % across * VW_TILE, y = (int)index / across * VW_TILE;
-    if (work->texels)
-        work->packets->cast(work->texels, work->scene, x, y);
-    else
-        work->packets->occlude(work->scene, x, y);
+    VW_TRY(vw_check_wanted(work->scene));
+    work->packets->cast(work->texels, tile_at(work->scene, index));
     return vw_ok();
 }
 
@@ -126,12 +127,30 @@ static vw_status cast(vw_queue *queue, const vw_atlas *atlas, const vw_scene *sc
     (void)queue;
     job work = job_on(atlas);
     work.scene = scene;
-    return vw_parallel(tile_count(scene), draw_tile, &work);
+    return vw_parallel(tile_count(scene), cast_tile, &work);
+}
+
+static vw_status occlude_tile(void *context, size_t index) {
+    const job *work = context;
+    work->packets->occlude(tile_at(work->scene, index));
+    return vw_ok();
 }
 
 static vw_status occlude(vw_queue *queue, const vw_scene *scene) {
     (void)queue;
-    return vw_parallel(tile_count(scene), draw_tile, &(job){widest_packets(), .scene = scene});
+    return vw_parallel(tile_count(scene), occlude_tile, &(job){widest_packets(), .scene = scene});
+}
+
+static vw_status cast_tile_plainly(void *context, size_t index) {
+    const job *work = context;
+    work->packets->cast_plainly(work->plain->texels, tile_at(work->scene, index));
+    return vw_ok();
+}
+
+static vw_status cast_plainly(vw_queue *queue, const vw_plain *plain, const vw_scene *scene) {
+    (void)queue;
+    return vw_parallel(tile_count(scene), cast_tile_plainly,
+                       &(job){widest_packets(), .scene = scene, .plain = plain});
 }
 
 static vw_status clear(vw_queue *queue, void *memory, size_t bytes) {
@@ -146,7 +165,16 @@ static vw_status fault(vw_queue *queue) {
 }
 
 const vw_renderer *vw_cpu_renderer(void) {
-    static const vw_renderer renderer = {open_atlas, close_atlas, install, seal,
-                                         cast,       occlude,     clear,   fault};
+    static const vw_renderer renderer = {
+        .open = open_atlas,
+        .close = close_atlas,
+        .install = install,
+        .seal = seal,
+        .cast = cast,
+        .occlude = occlude,
+        .clear = clear,
+        .fault = fault,
+        .cast_plainly = cast_plainly,
+    };
     return &renderer;
 }

@@ -72,6 +72,11 @@ VW_INLINE vw_floats vw_filtered(const vw_sampler *sampler, vw_place place, vw_ve
     return vw_only(on, vw_between_rows(rows, at));
 }
 
+VW_INLINE vw_floats vw_filtered_along(const vw_sampler *sampler, vw_place place, vw_vector origin,
+                                      vw_floats k, vw_vector step, vw_mask on) {
+    return vw_filtered(sampler, place, vw_along(origin, k, step), on);
+}
+
 // `at` is whole.
 VW_INLINE vw_floats vw_texel_at(const vw_sampler *sampler, vw_place place, vw_vector at,
                                 vw_mask on) {
@@ -102,4 +107,30 @@ VW_INLINE vw_vector vw_gradient(const vw_sampler *sampler, vw_place place, vw_ve
         z[i] = layer ? above - inner[i ^ 2] : inner[i ^ 2] - above;
     }
     return (vw_vector){vw_between_rows(x, at), vw_between_rows(y, at), vw_between_rows(z, at)};
+}
+
+// The plain caster's whole volume. It is at least 2 voxels each way.
+typedef struct vw_dense {
+    const uint16_t *texels;
+    const int32_t *dims;
+} vw_dense;
+
+// Clamps a coordinate, returns the voxel below it and leaves the fraction.
+VW_INLINE vw_ints vw_split_dense(vw_floats *at, int32_t length) {
+    vw_floats inside = vw_clamp(*at, 0, (float)length - 1);
+    vw_floats whole = vw_min(vw_floor(inside), vw_splat((float)length - 2));
+    *at = inside - whole;
+    return vw_to_ints(whole);
+}
+
+VW_INLINE vw_floats vw_dense_at(const vw_dense *dense, vw_vector at) {
+    const int32_t *dims = dense->dims;
+    vw_ints index = vw_split_dense(&at.z, dims[2]) * dims[1] + vw_split_dense(&at.y, dims[1]);
+    index = index * dims[0] + vw_split_dense(&at.x, dims[0]);
+    vw_floats rows[4];
+    VW_UNROLL
+    for (int i = 0; i < 4; i++)
+        rows[i] = vw_row_at(&(vw_sampler){dense->texels}, index,
+                            ((i & 1) + (i >> 1) * dims[1]) * dims[0], at.x);
+    return vw_between_rows(rows, at);
 }

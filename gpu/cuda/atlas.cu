@@ -5,10 +5,17 @@
 
 enum { THREADS = 256, MAX_ARRAY_SIDE = 16384 };
 
+// The first is in bytes.
+static __device__ int3 surface_place(int3 corner, int x, int y, int z) {
+    int3 place = make_int3(VW_TURNED(corner.x + x, corner.y + y, corner.z + z));
+    place.x *= (int)sizeof(uint16_t);
+    return place;
+}
+
 static __device__ void put_texel(const vw_sampler *sampler, int3 corner, int x, int y, int z,
                                  uint16_t texel) {
-    surf3Dwrite(texel, sampler->surface, (corner.x + x) * (int)sizeof texel, corner.y + y,
-                corner.z + z);
+    int3 place = surface_place(corner, x, y, z);
+    surf3Dwrite(texel, sampler->surface, place.x, place.y, place.z);
 }
 
 // A block for each brick.
@@ -53,10 +60,8 @@ static __global__ void __launch_bounds__(THREADS)
         for (int z = 0; z < VW_SLOT_Z; z++) {
             int32_t at[3] = {x, y, z};
             int32_t slot = vw_apron_source(&field, origin, at);
-            int3 corner = vw_slot_corner(&sampler, slot);
-            texels[z][y][x] =
-                surf3Dread<uint16_t>(sampler.surface, (corner.x + at[0]) * (int)sizeof(uint16_t),
-                                     corner.y + at[1], corner.z + at[2]);
+            int3 place = surface_place(vw_slot_corner(&sampler, slot), at[0], at[1], at[2]);
+            texels[z][y][x] = surf3Dread<uint16_t>(sampler.surface, place.x, place.y, place.z);
             borrowed |= (uint32_t)(slot != own || at[0] != x || at[1] != y || at[2] != z) << z;
         }
         for (; borrowed; borrowed &= borrowed - 1) {
@@ -104,10 +109,9 @@ void vw_cuda_close_texture(vw_cuda_atlas *atlas) {
     (void)cudaFreeArray(atlas->array);
 }
 
-vw_status vw_cuda_open_texture(int width, int height, int depth, vw_cuda_atlas *atlas) {
+vw_status vw_cuda_open_texture(cudaExtent extent, vw_cuda_atlas *atlas) {
     cudaChannelFormatDesc format = cudaCreateChannelDesc<uint16_t>();
-    VW_CUDA_TRY(cudaMalloc3DArray(&atlas->array, &format, make_cudaExtent(width, height, depth),
-                                  cudaArraySurfaceLoadStore));
+    VW_CUDA_TRY(cudaMalloc3DArray(&atlas->array, &format, extent, cudaArraySurfaceLoadStore));
     cudaResourceDesc resource = {};
     resource.resType = cudaResourceTypeArray;
     resource.res.array.array = atlas->array;
@@ -141,8 +145,9 @@ static vw_status open_atlas(vw_device *device, uint64_t slots, vw_atlas **atlas)
     own->base = {device, (uint32_t)layers << bits};
     own->sampler.row_bits = (bits + 1) / 2;
     own->sampler.layer_bits = bits;
-    vw_status status = vw_cuda_open_texture(VW_SLOT_X << own->sampler.row_bits,
-                                            VW_SLOT_Y << bits / 2, VW_SLOT_Z * layers, own);
+    cudaExtent extent = make_cudaExtent(
+        VW_TURNED(VW_SLOT_X << own->sampler.row_bits, VW_SLOT_Y << bits / 2, VW_SLOT_Z * layers));
+    vw_status status = vw_cuda_open_texture(extent, own);
     if (VW_FAILED(status))
         free(own);
     else
@@ -180,7 +185,17 @@ static vw_status fault(vw_queue *queue) {
 }
 
 const vw_renderer *vw_cuda_renderer(void) {
-    static const vw_renderer renderer = {open_atlas,   close_atlas,     install, seal,
-                                         vw_cuda_cast, vw_cuda_occlude, clear,   fault};
+    static const vw_renderer renderer = {
+        .open = open_atlas,
+        .close = close_atlas,
+        .install = install,
+        .seal = seal,
+        .cast = vw_cuda_cast,
+        .occlude = vw_cuda_occlude,
+        .clear = clear,
+        .fault = fault,
+        .open_plain = vw_cuda_open_plain,
+        .cast_plainly = vw_cuda_cast_plainly,
+    };
     return &renderer;
 }

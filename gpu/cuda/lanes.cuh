@@ -78,13 +78,6 @@ VW_LANES_INLINE vw_floats vw_gather(const float *array, vw_ints index) {
     return array[index];
 }
 
-// From an array of pairs of a float and an integer.
-VW_LANES_INLINE vw_floats vw_gather_pairs(const void *array, vw_ints index, vw_ints *second) {
-    int2 pair = __ldg((const int2 *)array + index);
-    *second = pair.y;
-    return __int_as_float(pair.x);
-}
-
 VW_LANES_INLINE vw_ints vw_gather_bytes(const uint8_t *array, vw_ints index, vw_mask on) {
     return on ? array[index] : 0;
 }

@@ -8,10 +8,11 @@ cuda_sources = files(
   'decode/wide.cu',
   'device.cu',
   'jpeg.cu',
+  'plain.cu',
 )
 
 architectures = get_option('architectures')
-cuda_arguments = ['-DVW_HAVE_CUDA', '-lineinfo', '--threads=0']
+cuda_arguments = ['-DVW_HAVE_CUDA', '-lineinfo', '-ftz=true', '--threads=0']
 foreach architecture : architectures
   keeps_ptx = architecture in [architectures[0], architectures[-1]]
   code = keeps_ptx ? '[sm_@0@,compute_@0@]' : 'sm_@0@'

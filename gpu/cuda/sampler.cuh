@@ -44,10 +44,29 @@ VW_LANES_INLINE vw_vector vw_in_texture(vw_place place, vw_vector at) {
                         __fadd_rn(at.z, VW_TEXTURE_ROUNDER) + place.z);
 }
 
+// The texture's axes are the volume's x, z and y. The texture unit is slowest across its third, and
+// neighbouring lanes mostly differ in z.
+#define VW_TURNED(x, y, z) x, z, y
+
+// From 0 to 1.
+VW_LANES_INLINE float vw_fetch(const vw_sampler *sampler, float x, float y, float z) {
+    return tex3D<float>(sampler->texture, VW_TURNED(x, y, z));
+}
+
 VW_LANES_INLINE vw_floats vw_filtered(const vw_sampler *sampler, vw_place place, vw_vector at,
                                       vw_mask on) {
     vw_vector p = vw_in_texture(place, at);
-    return (on ? tex3D<float>(sampler->texture, p.x, p.y, p.z) : 0.0F) * (float)VW_TOP_TEXEL;
+    return (on ? vw_fetch(sampler, p.x, p.y, p.z) : 0.0F) * (float)VW_TOP_TEXEL;
+}
+
+// At origin + k * step. The origin is rounded already, so adding the rounder to it loses nothing.
+VW_LANES_INLINE vw_floats vw_filtered_along(const vw_sampler *sampler, vw_place place,
+                                            vw_vector origin, vw_floats k, vw_vector step,
+                                            vw_mask on) {
+    float x = fmaf(k, step.x, origin.x + VW_TEXTURE_ROUNDER) + place.x;
+    float y = fmaf(k, step.y, origin.y + VW_TEXTURE_ROUNDER) + place.y;
+    float z = fmaf(k, step.z, origin.z + VW_TEXTURE_ROUNDER) + place.z;
+    return (on ? vw_fetch(sampler, x, y, z) : 0.0F) * (float)VW_TOP_TEXEL;
 }
 
 // `at` is whole.
@@ -59,9 +78,8 @@ VW_LANES_INLINE vw_floats vw_texel_at(const vw_sampler *sampler, vw_place place,
 // Central differences, not halved. `at` lies inside the page.
 VW_LANES_INLINE vw_vector vw_gradient(const vw_sampler *sampler, vw_place place, vw_vector at) {
     vw_vector p = vw_in_texture(place, at);
-    cudaTextureObject_t texture = sampler->texture;
-    float x = tex3D<float>(texture, p.x + 1, p.y, p.z) - tex3D<float>(texture, p.x - 1, p.y, p.z);
-    float y = tex3D<float>(texture, p.x, p.y + 1, p.z) - tex3D<float>(texture, p.x, p.y - 1, p.z);
-    float z = tex3D<float>(texture, p.x, p.y, p.z + 1) - tex3D<float>(texture, p.x, p.y, p.z - 1);
+    float x = vw_fetch(sampler, p.x + 1, p.y, p.z) - vw_fetch(sampler, p.x - 1, p.y, p.z);
+    float y = vw_fetch(sampler, p.x, p.y + 1, p.z) - vw_fetch(sampler, p.x, p.y - 1, p.z);
+    float z = vw_fetch(sampler, p.x, p.y, p.z + 1) - vw_fetch(sampler, p.x, p.y, p.z - 1);
     return vw_vector_of(x * (float)VW_TOP_TEXEL, y * (float)VW_TOP_TEXEL, z * (float)VW_TOP_TEXEL);
 }

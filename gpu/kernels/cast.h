@@ -5,7 +5,7 @@
 // in the cache. So the picture is the same after any number of passes, under any budget.
 #pragma once
 
-#include "gpu/kernels/reduce.h"
+#include "gpu/kernels/march.h"
 
 #define VW_FINISHED (-1.0F)
 
@@ -27,92 +27,48 @@ VW_LANES_INLINE vw_floats vw_look_around(const vw_scene *scene, vw_reduction red
     vw_floats until = caster->ray.count;
     VW_EACH_CHANNEL(c) {
         const vw_channel *channel = &scene->channel[c];
-        vw_floats lowest = vw_splat(channel->lowest), highest = vw_splat(channel->highest);
-        vw_reduction own = vw_reduction_of(scene, reduction, c, simple);
-        if (own == VW_MAXIMUM)
-            lowest = vw_max(caster->tally.value[c] + 0.25F, lowest);
-        if (own == VW_MINIMUM)
-            highest = vw_min(caster->tally.value[c] - 0.25F, highest);
-        sights[c] = vw_look(channel, &caster->cursors[c], k, lowest, highest, on, simple);
-        until = vw_min(sights[c].until, until);
+        vw_interest interest = vw_interest_of(channel, vw_reduction_of(scene, reduction, c, simple),
+                                              caster->tally.value[c]);
+        sights[c] = vw_look(channel, &caster->cursors[c], k, interest, on, simple);
+        until = vw_min(vw_end_of(&sights[c], k), until);
     }
-    if (!simple && scene->colors == 3)
-        sights[0].shown = sights[1].shown = sights[2].shown =
-            sights[0].shown | sights[1].shown | sights[2].shown;
+    if (!simple && scene->colors == 3) {
+        vw_mask shown = sights[0].shown | sights[1].shown | sights[2].shown;
+        for (int c = 0; c < 3; c++) { // a channel that did not show has not been looked at closely
+            sights[c].holes |= vw_not(sights[c].shown);
+            sights[c].shown = shown;
+        }
+    }
     return until;
 }
 
-// Takes each ray whose run has ended to the next run that shows, to a missing page, or to its end.
-VW_LANES_INLINE void vw_advance(const vw_sampler *sampler, const vw_scene *scene,
-                                vw_reduction reduction, vw_caster *caster, bool simple) {
-    vw_tally *tally = &caster->tally;
-    caster->going &= tally->k < caster->ray.count;
-    vw_mask seeking = caster->going & (tally->k >= caster->until);
-    while (vw_any(seeking)) {
-        vw_sight sights[VW_MAX_SCENE_CHANNELS];
-        vw_floats until =
-            vw_look_around(scene, reduction, caster, tally->k, seeking, sights, simple);
-        vw_mask shown = vw_all_lanes(false), missing = shown;
-        VW_EACH_CHANNEL(c) {
-            vw_cursor *cursor = &caster->cursors[c];
-            missing |= vw_enter(sampler, &scene->channel[c], cursor, &sights[c], sights[c].shown);
-            cursor->shown = sights[c].shown | (cursor->shown & vw_not(seeking));
-            cursor->holes = (sights[c].holes & seeking) | (cursor->holes & vw_not(seeking));
-            shown |= sights[c].shown;
-        }
-        caster->waiting |= missing;
-        caster->until = vw_select(seeking, until, caster->until);
-        seeking &= vw_not(shown);
-        tally->k = vw_select(seeking, until, tally->k);
-        caster->going &= vw_not(missing) & (tally->k < caster->ray.count);
-        seeking &= caster->going;
+// Starts each ray's next run. Rays that have nothing to sample there go to its end.
+VW_LANES_INLINE void vw_start_run(const vw_sampler *sampler, const vw_scene *scene,
+                                  vw_reduction reduction, vw_caster *caster) {
+    vw_sight sights[VW_MAX_SCENE_CHANNELS];
+    caster->until =
+        vw_look_around(scene, reduction, caster, caster->tally.k, caster->going, sights, false);
+    vw_mask shown = vw_all_lanes(false);
+    for (int c = 0; c < scene->channels; c++) {
+        vw_cursor *cursor = &caster->cursors[c];
+        caster->waiting |= vw_enter(sampler, &scene->channel[c], cursor, &sights[c]);
+        cursor->shown = sights[c].shown | (cursor->shown & vw_not(caster->going));
+        cursor->holes = sights[c].holes;
+        shown |= sights[c].shown;
     }
-}
-
-VW_LANES_INLINE void vw_take_group(const vw_sampler *sampler, const vw_scene *scene,
-                                   vw_reduction reduction, vw_caster *caster) {
-    const vw_channel *channel = &scene->channel[0];
-    const vw_cursor *cursor = &caster->cursors[0];
-    vw_tally *tally = &caster->tally;
-    vw_floats left = vw_only(caster->going, caster->until - tally->k);
-    vw_floats texels[VW_GROUP];
-    VW_UNROLL
-    for (int i = 0; i < VW_GROUP; i++)
-        texels[i] = vw_filtered(sampler, cursor->place,
-                                vw_spot_at(channel, cursor, tally->k + (float)i, true).at,
-                                (left > (float)i) & vw_not(cursor->holes));
-    VW_NO_UNROLL
-    for (int i = 0; i < VW_GROUP && vw_any(cursor->holes & (left > (float)i)); i++) {
-        vw_floats texel = vw_filtered_beside_holes(
-            sampler, cursor->place, vw_spot_at(channel, cursor, tally->k + (float)i, true).at,
-            cursor->holes & (left > (float)i));
-        VW_UNROLL
-        for (int j = 0; j < VW_GROUP; j++) // a variable index would take `texels` out of registers
-            texels[j] += i == j ? texel : vw_splat(0);
-    }
-
-    if (vw_composites(reduction)) {
-        vw_composite_group(sampler, scene, reduction, cursor, texels, tally);
-    } else {
-        VW_UNROLL
-        for (int i = 0; i < VW_GROUP; i++) {
-            vw_project(channel, reduction, texels[i], &tally->value[0]);
-            if (reduction == VW_MEAN)
-                tally->weight += vw_only(texels[i] > 0.5F, vw_splat(1));
-        }
-    }
-    tally->k += vw_min(left, vw_splat(VW_GROUP));
+    caster->tally.k = vw_select(caster->going & vw_not(shown), caster->until, caster->tally.k);
+    caster->going &= vw_not(caster->waiting);
 }
 
 VW_LANES_INLINE void vw_take_sample(const vw_sampler *sampler, const vw_scene *scene,
-                                    vw_reduction reduction, vw_caster *caster) {
+                                    vw_reduction reduction, vw_caster *caster, vw_mask running) {
     const bool simple = false;
     vw_tally *tally = &caster->tally;
     vw_floats texels[VW_MAX_SCENE_CHANNELS] = {vw_splat(0), vw_splat(0), vw_splat(0), vw_splat(0)};
     VW_EACH_CHANNEL(c) {
         const vw_channel *channel = &scene->channel[c];
         const vw_cursor *cursor = &caster->cursors[c];
-        vw_mask on = caster->going & cursor->shown & (tally->k <= cursor->inside[1]);
+        vw_mask on = running & cursor->shown & (tally->k <= cursor->inside[1]);
         if (vw_any(on))
             texels[c] = vw_sample(sampler, channel, cursor,
                                   vw_spot_at(channel, cursor, tally->k, simple), on, simple);
@@ -131,7 +87,21 @@ VW_LANES_INLINE void vw_take_sample(const vw_sampler *sampler, const vw_scene *s
         tally->depth = vw_select(tally->value[0] != before, tally->k, tally->depth);
         tally->weight += vw_only(texels[0] > 0.5F, vw_splat(1));
     }
-    tally->k += vw_only(caster->going, vw_splat(1));
+    tally->k += vw_only(running, vw_splat(1));
+}
+
+// The way for any scene: all channels together, a sample at a time.
+VW_LANES_INLINE void vw_walk(const vw_sampler *sampler, const vw_scene *scene,
+                             vw_reduction reduction, vw_caster *caster) {
+    const vw_tally *tally = &caster->tally;
+    while (vw_any(caster->going &= tally->k < caster->ray.count)) {
+        vw_start_run(sampler, scene, reduction, caster);
+        while (vw_any(caster->going & (tally->k < caster->until))) {
+            vw_take_sample(sampler, scene, reduction, caster,
+                           caster->going & (tally->k < caster->until));
+            caster->going &= vw_not(vw_is_settled(scene, reduction, tally, false));
+        }
+    }
 }
 
 // Walks on from where rays wait, without sampling, and asks for the pages that they may need next.
@@ -139,14 +109,20 @@ VW_LANES_INLINE void vw_scout(const vw_scene *scene, vw_reduction reduction, vw_
                               bool simple) {
     vw_mask on = caster->waiting;
     vw_floats k = caster->tally.k, asked = vw_splat(0);
-    for (bool report = vw_claim(&scene->stall->stalled); vw_any(on); report = false) {
+    if (vw_claim(&scene->stall->stalled)) {
+        VW_EACH_CHANNEL(c) {
+            const vw_cursor *cursor = &caster->cursors[c];
+            vw_mask shown = simple ? on : cursor->shown;
+            scene->stall->pages[c] =
+                vw_first(vw_select_int(shown, cursor->page, vw_splat_int(-1)), on);
+        }
+    }
+    while (vw_any(on)) {
         vw_sight sights[VW_MAX_SCENE_CHANNELS];
         k = vw_look_around(scene, reduction, caster, k, on, sights, simple);
         VW_EACH_CHANNEL(c) {
             const vw_channel *channel = &scene->channel[c];
-            vw_ints page = vw_select_int(sights[c].shown, sights[c].page, vw_splat_int(-1));
-            if (report)
-                scene->stall->pages[c] = vw_first(page, on);
+            vw_ints page = sights[c].page;
             vw_mask moved = sights[c].shown & (page != caster->cursors[c].page);
             if (!vw_any(moved))
                 continue;
@@ -154,7 +130,7 @@ VW_LANES_INLINE void vw_scout(const vw_scene *scene, vw_reduction reduction, vw_
             vw_mark(channel->ahead, page, moved);
             asked += vw_only(moved, vw_splat(1));
         }
-        on &= (k < caster->ray.count) & (asked <= scene->lookahead);
+        on &= (k < caster->ray.count) & (asked < scene->lookahead);
     }
 }
 
@@ -202,16 +178,11 @@ VW_LANES_INLINE void vw_cast(const vw_sampler *sampler, const vw_scene *scene,
     caster.going = on;
     caster.waiting = vw_all_lanes(false);
 
-    for (;;) {
-        vw_advance(sampler, scene, reduction, &caster, simple);
-        if (!vw_any(caster.going))
-            break;
-        if (simple)
-            vw_take_group(sampler, scene, reduction, &caster);
-        else
-            vw_take_sample(sampler, scene, reduction, &caster);
-        caster.going &= vw_not(vw_is_settled(scene, reduction, &caster.tally, simple));
-    }
+    if (simple)
+        caster.waiting = vw_march(sampler, scene, reduction, caster.ray.count, on,
+                                  &caster.cursors[0], &caster.tally);
+    else
+        vw_walk(sampler, scene, reduction, &caster);
 
     vw_scatter(scene->progress, pixel,
                vw_select(caster.waiting, caster.tally.k, vw_splat(VW_FINISHED)), on);

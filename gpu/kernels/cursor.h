@@ -6,26 +6,29 @@
 
 #include "gpu/kernels/ray.h"
 
-// Divides what is not negative by a constant power of two.
-#define VW_SHIFT_DOWN(value, by) \
-    ((value) >> (((by) > 1) + ((by) > 2) + ((by) > 4) + ((by) > 8) + ((by) > 16)))
-
 typedef struct vw_cursor {
     vw_line line;
     vw_floats inside[2]; // the samples that lie in this channel's box
-    vw_ints page;        // the sealed page that it samples, or -1
-    vw_vector corner;    // that page's first voxel
+    vw_ints page;        // that it samples or waits for, or -1
+    vw_vector origin;    // the line's, from that page's first voxel
     vw_place place;
     vw_mask shown; // the samples up to the end of the run can change the pixel
     vw_mask holes; // some of them may touch a hole
 } vw_cursor;
 
-// What lies at one sample.
+// The page or the cell that a sample lies in.
 typedef struct vw_sight {
-    vw_ints voxel[3], page;
-    vw_floats until; // the first sample for which this may not hold
+    vw_ints page;
+    vw_vector corner; // the page's first voxel
+    vw_floats steps;  // to where the ray leaves, not rounded
     vw_mask shown, holes;
 } vw_sight;
+
+// The texels that can change a pixel.
+typedef struct vw_interest {
+    vw_floats lowest, highest;
+    bool banded; // some of those between cannot either
+} vw_interest;
 
 VW_LANES_INLINE void vw_start_cursor(const vw_scene *scene, int index, const vw_ray *ray,
                                      vw_cursor *cursor, bool simple) {
@@ -38,7 +41,7 @@ VW_LANES_INLINE void vw_start_cursor(const vw_scene *scene, int index, const vw_
         cursor->inside[0] = vw_ceil(vw_min(cursor->inside[0], ray->count));
     }
     cursor->page = vw_splat_int(-1);
-    cursor->corner = vw_zero_vector();
+    cursor->origin = cursor->line.origin;
     cursor->place = vw_first_place();
     cursor->shown = cursor->holes = vw_all_lanes(false);
 }
@@ -48,92 +51,107 @@ VW_LANES_INLINE vw_ints vw_entry_of(const vw_channel *channel, vw_floats texel) 
         vw_clamp(texel * channel->table_scale + channel->table_offset, 0, channel->last_entry));
 }
 
-// Whether a range of texels reaches into lowest..highest, and has any opacity there.
-VW_LANES_INLINE vw_mask vw_range_shows(const vw_channel *channel, vw_ints range, vw_floats lowest,
-                                       vw_floats highest) {
+VW_LANES_INLINE void vw_judge_range(const vw_channel *channel, vw_ints range, vw_interest interest,
+                                    vw_mask on, vw_sight *sight) {
     vw_floats low = vw_to_floats(range & 0xFFFF), high = vw_to_floats(~range >> 16 & 0xFFFF);
-    vw_mask shown = (high >= lowest) & (low <= highest);
-    if (channel->next_shown && vw_any(shown))
-        shown &= vw_gather_ints(channel->next_shown, vw_entry_of(channel, low)) <=
-                 vw_entry_of(channel, high);
-    return shown;
+    sight->holes = (range & 0xFFFF) == VW_HOLE;
+    sight->shown = on & (high >= interest.lowest) & (low <= interest.highest);
+    if (interest.banded && vw_any(sight->shown))
+        sight->shown &= vw_gather_ints(channel->next_shown, vw_entry_of(channel, low)) <=
+                        vw_entry_of(channel, high);
 }
 
-// The steps to the face of the box of `size` voxels that holds `voxel`.
-VW_LANES_INLINE vw_floats vw_steps_to_face(vw_floats at, vw_ints voxel, vw_ints size,
+// Which of `count` boxes of `size` voxels holds a coordinate. Those at the ends have no bound.
+VW_LANES_INLINE vw_floats vw_box_at(vw_floats at, float size, float count) {
+    return vw_floor(vw_clamp(at * (1 / size), 0, count - 1));
+}
+
+VW_LANES_INLINE vw_floats vw_steps_to_face(vw_floats at, vw_floats box, float size,
                                            vw_floats pace) {
-    vw_ints face = (voxel & -size) + vw_select_int(pace > 0.0F, size, vw_splat_int(0));
-    return (vw_to_floats(face) - at) * pace;
+    return (box * size + vw_only(pace > 0.0F, vw_splat(size)) - at) * pace;
 }
 
-VW_LANES_INLINE vw_floats vw_steps_to_leave(const vw_channel *channel, const vw_line *line,
-                                            vw_vector at, const vw_ints voxel[3], vw_mask by_cell,
-                                            bool simple) {
-    vw_ints cell = vw_splat_int(VW_CELL);
-    vw_floats x = vw_steps_to_face(
-        at.x, voxel[0], vw_select_int(by_cell, cell, vw_splat_int(VW_BRICK_X)), line->pace.x);
-    vw_floats y = vw_steps_to_face(
-        at.y, voxel[1], vw_select_int(by_cell, cell, vw_splat_int(VW_BRICK_Y)), line->pace.y);
-    vw_floats z = vw_steps_to_face(
-        at.z, voxel[2], vw_select_int(by_cell, cell, vw_splat_int(VW_BRICK_Z)), line->pace.z);
-    if (!simple) // between slices that are out of line, a ray may turn at once
-        z = channel->wobbles ? vw_only(vw_abs(line->pace.z) > 1e9F, z) : z * channel->z_pace;
-    return vw_ceil(vw_clamp(vw_min(vw_min(x, y), z), 1, 1e6F));
-}
-
-VW_LANES_INLINE vw_sight vw_look(const vw_channel *channel, const vw_cursor *cursor, vw_floats k,
-                                 vw_floats lowest, vw_floats highest, vw_mask on, bool simple) {
-    const vw_field *field = &channel->field;
-    vw_vector at = vw_along(cursor->line.origin, k, cursor->line.step);
-    if (!simple && channel->stations)
-        at = vw_find_in_stack(channel, at).voxel;
-
+// `pace` is the line's, but in a stack its z is that of the slices.
+VW_LANES_INLINE vw_sight vw_look_at_page(const vw_channel *channel, vw_vector at, vw_vector pace,
+                                         vw_interest interest, vw_mask on) {
+    const float pages[3] = {(float)channel->field.pages[0], (float)channel->field.pages[1],
+                            (float)channel->field.pages[2]};
+    vw_floats x = vw_box_at(at.x, VW_BRICK_X, pages[0]), y = vw_box_at(at.y, VW_BRICK_Y, pages[1]);
+    vw_floats z = vw_box_at(at.z, VW_BRICK_Z, pages[2]);
     vw_sight sight;
-    vw_ints x = sight.voxel[0] = vw_to_ints(vw_clamp(at.x, 0, (float)(field->dims[0] - 1)));
-    vw_ints y = sight.voxel[1] = vw_to_ints(vw_clamp(at.y, 0, (float)(field->dims[1] - 1)));
-    vw_ints z = sight.voxel[2] = vw_to_ints(vw_clamp(at.z, 0, (float)(field->dims[2] - 1)));
-    sight.page = (VW_SHIFT_DOWN(z, VW_BRICK_Z) * field->pages[1] + VW_SHIFT_DOWN(y, VW_BRICK_Y)) *
-                     field->pages[0] +
-                 VW_SHIFT_DOWN(x, VW_BRICK_X);
-    vw_ints range = vw_gather_ints(field->page_ranges, sight.page);
-    vw_mask by_cell = on & vw_range_shows(channel, range, lowest, highest);
-    sight.shown = by_cell;
-    if (vw_any(by_cell)) {
-        vw_ints cell = (VW_SHIFT_DOWN(z & (VW_BRICK_Z - 1), VW_CELL) * VW_CELLS_Y +
-                        VW_SHIFT_DOWN(y & (VW_BRICK_Y - 1), VW_CELL)) *
-                           VW_CELLS_X +
-                       VW_SHIFT_DOWN(x & (VW_BRICK_X - 1), VW_CELL);
-        range = vw_select_int(
-            by_cell, vw_gather_ints(field->cell_ranges, sight.page * VW_PAGE_CELLS + cell), range);
-        sight.shown &= vw_range_shows(channel, range, lowest, highest);
+    sight.page = vw_to_ints((z * pages[1] + y) * pages[0] + x);
+    sight.corner =
+        vw_vector_of(x * (float)VW_BRICK_X, y * (float)VW_BRICK_Y, z * (float)VW_BRICK_Z);
+    sight.steps = vw_min(vw_min(vw_steps_to_face(at.x, x, VW_BRICK_X, pace.x),
+                                vw_steps_to_face(at.y, y, VW_BRICK_Y, pace.y)),
+                         vw_steps_to_face(at.z, z, VW_BRICK_Z, pace.z));
+    vw_judge_range(channel, vw_gather_ints(channel->field.page_ranges, sight.page), interest, on,
+                   &sight);
+    return sight;
+}
+
+// Narrows the sight of a page. `at` is from its corner.
+VW_LANES_INLINE void vw_look_at_cell(const vw_channel *channel, vw_vector at, vw_vector pace,
+                                     vw_interest interest, vw_mask on, vw_sight *sight) {
+    vw_floats x = vw_box_at(at.x, VW_CELL, VW_CELLS_X), y = vw_box_at(at.y, VW_CELL, VW_CELLS_Y);
+    vw_floats z = vw_box_at(at.z, VW_CELL, VW_CELLS_Z);
+    vw_floats steps = vw_min(vw_min(vw_steps_to_face(at.x, x, VW_CELL, pace.x),
+                                    vw_steps_to_face(at.y, y, VW_CELL, pace.y)),
+                             vw_steps_to_face(at.z, z, VW_CELL, pace.z));
+    sight->steps = vw_select(on, steps, sight->steps);
+    vw_ints cell = vw_to_ints((z * (float)VW_CELLS_Y + y) * (float)VW_CELLS_X + x);
+    vw_judge_range(channel,
+                   vw_gather_ints(channel->field.cell_ranges, sight->page * VW_PAGE_CELLS + cell),
+                   interest, on, sight);
+}
+
+// The first sample after k that lies beyond what is in sight.
+VW_LANES_INLINE vw_floats vw_end_of(const vw_sight *sight, vw_floats k) {
+    return k + vw_ceil(vw_clamp(sight->steps, 1, 1e6F));
+}
+
+// Looks at the page of sample k, and where that shows, at the cell.
+VW_LANES_INLINE vw_sight vw_look(const vw_channel *channel, const vw_cursor *cursor, vw_floats k,
+                                 vw_interest interest, vw_mask on, bool simple) {
+    vw_vector at = vw_along(cursor->line.origin, k, cursor->line.step), pace = cursor->line.pace;
+    if (!simple && channel->stations) {
+        at = vw_find_in_stack(channel, at).voxel;
+        // Between slices that are out of line, a ray may turn at once.
+        pace.z =
+            channel->wobbles ? vw_only(vw_abs(pace.z) > 1e9F, pace.z) : pace.z * channel->z_pace;
     }
-    sight.holes = (range & 0xFFFF) == VW_HOLE;
-    sight.until = k + vw_steps_to_leave(channel, &cursor->line, at, sight.voxel, by_cell, simple);
+    vw_sight sight = vw_look_at_page(channel, at, pace, interest, on);
+    if (vw_any(sight.shown))
+        vw_look_at_cell(channel, vw_minus(at, sight.corner), pace, interest, sight.shown, &sight);
     if (!simple) {
         vw_mask before = k<cursor->inside[0], after = k> cursor->inside[1];
         sight.shown &= vw_not(before | after);
-        sight.until = vw_select(after, vw_splat(1e9F), sight.until);
-        sight.until = vw_select(before, cursor->inside[0], sight.until);
+        sight.steps = vw_select(after, vw_splat(1e9F), sight.steps);
+        sight.steps = vw_select(before, cursor->inside[0] - k, sight.steps);
     }
     return sight;
 }
 
-// Moves onto the page in sight. Returns the lanes where it is missing.
+// Returns the lanes where the page is missing.
+VW_LANES_INLINE vw_mask vw_find_page(const vw_sampler *sampler, const vw_channel *channel,
+                                     vw_ints page, vw_mask on, vw_place *place) {
+    vw_ints entry = vw_gather_ints(channel->field.slots, page);
+    vw_mask missing = on & ((entry & VW_SEALED) == 0);
+    vw_move_place(sampler, place, entry & VW_SLOT_MASK, on & vw_not(missing));
+    return missing;
+}
+
+// Moves onto the page in sight where it shows. Returns the lanes where it is missing.
 VW_LANES_INLINE vw_mask vw_enter(const vw_sampler *sampler, const vw_channel *channel,
-                                 vw_cursor *cursor, const vw_sight *sight, vw_mask on) {
-    vw_mask moved = on & (sight->page != cursor->page);
+                                 vw_cursor *cursor, const vw_sight *sight) {
+    vw_mask moved = sight->shown & (sight->page != cursor->page);
     if (!vw_any(moved))
         return moved;
-    vw_ints entry = vw_gather_ints(channel->field.slots, sight->page);
     vw_mark(channel->needed, sight->page, moved);
-    vw_mask sealed = moved & ((entry & VW_SEALED) != 0);
-    vw_move_place(sampler, &cursor->place, entry & VW_SLOT_MASK, sealed);
-    cursor->page = vw_select_int(sealed, sight->page, cursor->page);
-    vw_vector corner = vw_vector_of(vw_to_floats(sight->voxel[0] & -VW_BRICK_X),
-                                    vw_to_floats(sight->voxel[1] & -VW_BRICK_Y),
-                                    vw_to_floats(sight->voxel[2] & -VW_BRICK_Z));
-    cursor->corner = vw_select_vector(sealed, corner, cursor->corner);
-    return moved & vw_not(sealed);
+    cursor->page = vw_select_int(moved, sight->page, cursor->page);
+    cursor->origin =
+        vw_select_vector(moved, vw_minus(cursor->line.origin, sight->corner), cursor->origin);
+    return vw_find_page(sampler, channel, sight->page, moved, &cursor->place);
 }
 
 // A point on the cursor's page.
@@ -151,15 +169,16 @@ VW_LANES_INLINE vw_vector vw_within_page(vw_vector at, float below, float above)
 
 VW_LANES_INLINE vw_spot vw_spot_at(const vw_channel *channel, const vw_cursor *cursor, vw_floats k,
                                    bool simple) {
-    vw_spot spot = {vw_along(cursor->line.origin, k, cursor->line.step), vw_splat(1),
+    vw_spot spot = {vw_along(cursor->origin, k, cursor->line.step), vw_splat(1),
                     vw_all_lanes(false)};
     if (!simple && channel->stations) {
-        vw_stacked found = vw_find_in_stack(channel, spot.at);
-        spot.at = vw_vector_of(found.voxel.x, found.voxel.y, found.sampled_z);
+        vw_stacked found =
+            vw_find_in_stack(channel, vw_along(cursor->line.origin, k, cursor->line.step));
+        spot.at = vw_minus(vw_vector_of(found.voxel.x, found.voxel.y, found.sampled_z),
+                           vw_minus(cursor->line.origin, cursor->origin));
         spot.z_pace = found.z_pace;
         spot.in_gap = found.in_gap;
     }
-    spot.at = vw_minus(spot.at, cursor->corner);
     if (!simple)
         spot.at = vw_within_page(spot.at, 0.99F, 0.99F);
     return spot;

@@ -20,10 +20,11 @@ VW_LANES_INLINE vw_light vw_light_of(const vw_channel *channel, vw_vector gradie
                      vw_dot(gradient, channel->to_eye[2]));
     vw_floats scale =
         vw_inverse_sqrt(normal.x * normal.x + normal.y * normal.y + normal.z * normal.z + 1.0F);
-    vw_floats gloss = vw_dot(normal, halfway) * scale;
+    // The floor keeps its 32nd power from being subnormal, which is slow.
+    vw_floats gloss = vw_max(vw_abs(vw_dot(normal, halfway) * scale), vw_splat(0.4F));
     VW_UNROLL
     for (int i = 0; i < 5; i++)
-        gloss = vw_max(gloss * gloss, vw_splat(1e-12F)); // subnormal numbers are slow
+        gloss *= gloss;
     vw_floats lit = (0.52F * vw_abs(vw_dot(normal, key)) + 0.33F * vw_abs(normal.z)) * scale;
     vw_light light = {0.15F + lit + 0.6F * scale * scale, 0.2F * gloss};
     return light;

@@ -25,6 +25,10 @@ VW_LANES_INLINE vw_floats vw_ceil(vw_floats value) {
     return -vw_floor(-value);
 }
 
+VW_LANES_INLINE vw_floats vw_round_finely(vw_floats value) {
+    return vw_floor(vw_clamp(value, -4e6F, 4e6F) * 256.0F + 0.5F) * (1.0F / 256);
+}
+
 // With its origin at depth 0.
 VW_LANES_INLINE vw_line vw_line_of(const vw_scene *scene, const vw_channel *channel,
                                    const vw_ray *ray) {
@@ -84,11 +88,14 @@ VW_LANES_INLINE vw_ray vw_ray_of(const vw_scene *scene, vw_ints x, vw_ints y) {
     return ray;
 }
 
-// With its origin at the first sample.
+// With its origin at the first sample. That is rounded to what a texture unit resolves, so that
+// moving it by whole voxels is exact.
 VW_LANES_INLINE vw_line vw_sampled_line(const vw_scene *scene, const vw_channel *channel,
                                         const vw_ray *ray) {
     vw_line line = vw_line_of(scene, channel, ray);
-    line.origin = vw_along(line.origin, ray->first, line.step);
+    vw_vector first = vw_along(line.origin, ray->first, line.step);
+    line.origin =
+        vw_vector_of(vw_round_finely(first.x), vw_round_finely(first.y), vw_round_finely(first.z));
     return line;
 }
 

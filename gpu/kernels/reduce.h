@@ -4,12 +4,6 @@
 #include "gpu/kernels/cursor.h"
 #include "gpu/kernels/light.h"
 
-// The samples that a simple scene takes at once.
-enum { VW_GROUP = 4 };
-
-// Fainter contributions than this wait to share their lighting with the next samples.
-#define VW_FAINT 0.004F
-
 // All that a ray keeps between passes.
 typedef struct vw_tally {
     // Compositing: red, green, blue and transparency. Otherwise each channel's extreme or sum.
@@ -19,14 +13,8 @@ typedef struct vw_tally {
     vw_floats k;     // the next sample
 } vw_tally;
 
-// Samples that wait for one gradient, which is taken at their centre of weight.
-typedef struct vw_unlit {
-    vw_vector color; // weighted
-    vw_floats weight, k_sum;
-} vw_unlit;
-
 VW_LANES_INLINE bool vw_composites(vw_reduction reduction) {
-    return reduction == VW_COMPOSITE || reduction == VW_SURFACE;
+    return reduction == VW_COMPOSITE || reduction == VW_BANDED || reduction == VW_SURFACE;
 }
 
 VW_LANES_INLINE vw_reduction vw_reduction_of(const vw_scene *scene, vw_reduction reduction,
@@ -46,45 +34,47 @@ VW_LANES_INLINE void vw_start_tally(const vw_scene *scene, vw_reduction reductio
     tally->weight = tally->depth = tally->k = vw_splat(0);
 }
 
-VW_LANES_INLINE vw_mask vw_within_bounds(const vw_channel *channel, vw_floats texel) {
-    return (texel >= channel->lowest) & (texel <= channel->highest);
+// A skipped cell of an extreme holds nothing that rounds to a better texel.
+VW_LANES_INLINE vw_interest vw_interest_of(const vw_channel *channel, vw_reduction reduction,
+                                           vw_floats extreme) {
+    vw_interest interest = {vw_splat(channel->lowest), vw_splat(channel->highest),
+                            reduction == VW_BANDED};
+    if (reduction == VW_MAXIMUM)
+        interest.lowest = vw_max(extreme + 0.25F, interest.lowest);
+    if (reduction == VW_MINIMUM)
+        interest.highest = vw_min(extreme - 0.25F, interest.highest);
+    return interest;
 }
 
-// Takes a sample's share of the light that is left, and adds it to `unlit`.
-VW_LANES_INLINE void vw_absorb(const vw_channel *channel, vw_floats texel, vw_floats k, vw_mask on,
-                               vw_tally *tally, vw_unlit *unlit) {
-    on &= tally->value[3] > VW_LEAST_TRANSPARENCY;
-    vw_ints color;
-    vw_floats opacity = vw_gather_pairs(channel->table, vw_entry_of(channel, texel), &color);
-    vw_floats weight = vw_only(on, opacity * tally->value[3]);
+VW_LANES_INLINE vw_floats vw_opacity_of(const vw_channel *channel, vw_floats texel) {
+    return vw_gather(channel->opacities, vw_entry_of(channel, texel));
+}
+
+VW_LANES_INLINE vw_vector vw_color_of(const vw_channel *channel, vw_floats texel) {
+    return vw_unpack_color(vw_gather_ints(channel->colors, vw_entry_of(channel, texel)));
+}
+
+// Takes a sample's share of the light that is left, and returns that weight.
+VW_LANES_INLINE vw_floats vw_absorb(vw_floats opacity, vw_tally *tally) {
+    vw_floats weight = vw_only(tally->value[3] > VW_LEAST_TRANSPARENCY, opacity * tally->value[3]);
     tally->value[3] -= weight;
-    unlit->color = vw_along(unlit->color, weight, vw_unpack_color(color));
-    unlit->weight += weight;
-    unlit->k_sum += weight * k;
+    return weight;
 }
 
-VW_LANES_INLINE vw_unlit vw_nothing_unlit(void) {
-    vw_unlit unlit = {vw_zero_vector(), vw_splat(0), vw_splat(0)};
-    return unlit;
-}
-
-// Moves the lanes that are on from `unlit` into the tally.
-VW_LANES_INLINE void vw_add_lit(vw_tally *tally, vw_unlit *unlit, vw_light light, vw_floats k,
-                                vw_mask on, bool picking) {
-    vw_floats weight = vw_only(on, unlit->weight), diffuse = vw_only(on, light.diffuse);
+// Adds what lies at sample k to the lanes that are on.
+VW_LANES_INLINE void vw_add_lit(vw_tally *tally, vw_vector color, vw_floats weight, vw_light light,
+                                vw_floats k, vw_mask on, bool picking) {
+    vw_floats diffuse = vw_only(on, light.diffuse * weight);
     vw_floats gloss = vw_only(on, light.gloss * weight * 255.0F);
-    tally->value[0] += unlit->color.x * diffuse + gloss;
-    tally->value[1] += unlit->color.y * diffuse + gloss;
-    tally->value[2] += unlit->color.z * diffuse + gloss;
+    tally->value[0] += color.x * diffuse + gloss;
+    tally->value[1] += color.y * diffuse + gloss;
+    tally->value[2] += color.z * diffuse + gloss;
     if (picking) {
         tally->depth = vw_select(weight > tally->weight, k, tally->depth);
         tally->weight = vw_max(weight, tally->weight);
     } else {
         tally->depth += vw_only(on, weight * k);
     }
-    unlit->color = vw_select_vector(on, vw_zero_vector(), unlit->color);
-    unlit->weight = vw_only(vw_not(on), unlit->weight);
-    unlit->k_sum = vw_only(vw_not(on), unlit->k_sum);
 }
 
 // Where the value crosses `lowest`, between sample k and the one before it.
@@ -112,36 +102,6 @@ VW_LANES_INLINE vw_vector vw_flatten_cut(vw_vector gradient, vw_floats k) {
     return vw_select_vector(k < 0.0F, vw_zero_vector(), gradient);
 }
 
-VW_LANES_INLINE void vw_composite_group(const vw_sampler *sampler, const vw_scene *scene,
-                                        vw_reduction reduction, const vw_cursor *cursor,
-                                        const vw_floats texels[VW_GROUP], vw_tally *tally) {
-    const vw_channel *channel = &scene->channel[0];
-    vw_unlit unlit = vw_nothing_unlit();
-    VW_UNROLL
-    for (int pair = 0; pair < VW_GROUP; pair += 2) {
-        vw_mask first = vw_within_bounds(channel, texels[pair]);
-        vw_mask second = vw_within_bounds(channel, texels[pair + 1]);
-        if (vw_any(first | second)) {
-            vw_absorb(channel, texels[pair], vw_splat((float)pair), first, tally, &unlit);
-            vw_absorb(channel, texels[pair + 1], vw_splat((float)pair + 1), second, tally, &unlit);
-        }
-        bool last = pair + 2 == VW_GROUP;
-        vw_mask due = unlit.weight > (last ? 1e-20F : VW_FAINT);
-        if ((reduction == VW_SURFACE && !last) || !vw_any(due))
-            continue;
-        vw_floats k = tally->k + unlit.k_sum * vw_inverse(vw_max(unlit.weight, vw_splat(1e-20F)));
-        if (reduction == VW_SURFACE)
-            k = vw_find_crossing(sampler, channel, cursor, k, due, true);
-        vw_light light = vw_even_light(1);
-        if (scene->shading) {
-            vw_vector gradient = vw_gradient_at(sampler, channel, cursor, k, k, true);
-            light = vw_light_of(channel,
-                                reduction == VW_SURFACE ? vw_flatten_cut(gradient, k) : gradient);
-        }
-        vw_add_lit(tally, &unlit, light, k, due, false);
-    }
-}
-
 VW_LANES_INLINE vw_floats vw_windowed(const vw_channel *channel, vw_floats texel) {
     return vw_clamp(texel * channel->window_scale + channel->window_offset, 0, 1) * 255.0F;
 }
@@ -159,14 +119,12 @@ VW_LANES_INLINE void vw_composite_sample(const vw_sampler *sampler, const vw_sce
                                          const vw_floats *texels, vw_tally *tally) {
     const vw_channel *channel = &scene->channel[first];
     vw_floats texel = count == 3 ? vw_max(vw_max(texels[0], texels[1]), texels[2]) : texels[first];
-    vw_mask on = vw_within_bounds(channel, texel);
+    vw_mask on = texel >= channel->lowest;
     if (!vw_any(on))
         return;
-    vw_unlit unlit = vw_nothing_unlit();
-    vw_absorb(channel, texel, vw_splat(0), on, tally, &unlit);
-    if (count == 3)
-        unlit.color = vw_along(vw_zero_vector(), unlit.weight, vw_windowed_color(scene, texels));
-    on = unlit.weight > 0.0F;
+    vw_floats weight = vw_absorb(vw_only(on, vw_opacity_of(channel, texel)), tally);
+    vw_vector color = count == 3 ? vw_windowed_color(scene, texels) : vw_color_of(channel, texel);
+    on = weight > 0.0F;
 
     vw_floats k = tally->k;
     if (scene->reduction == VW_SURFACE && first == 0 && count == 1 && !channel->labels)
@@ -181,7 +139,7 @@ VW_LANES_INLINE void vw_composite_sample(const vw_sampler *sampler, const vw_sce
                          vw_gradient_at(sampler, &scene->channel[c], &cursors[c], k, texel, false));
         light = vw_light_of(channel, vw_flatten_cut(gradient, k));
     }
-    vw_add_lit(tally, &unlit, light, k, on, scene->picking);
+    vw_add_lit(tally, color, weight, light, k, on, scene->picking);
 }
 
 // Adds a sample, or a hole, to one channel's projection.
@@ -223,10 +181,10 @@ VW_LANES_INLINE vw_vector vw_projected_color(const vw_scene *scene, vw_reduction
     VW_UNROLL
     for (int c = 0; c < 3; c++)
         texels[c] = tally->value[c] * scale;
-    vw_ints packed;
-    (void)vw_gather_pairs(scene->channel[0].table, vw_entry_of(&scene->channel[0], texels[0]),
-                          &packed);
-    vw_vector color = vw_unpack_color(packed);
+    // Cells are skipped by their whole texels, so a fraction would depend on the order of samples.
+    if (reduction == VW_MAXIMUM || reduction == VW_MINIMUM)
+        texels[0] = vw_floor(texels[0] + 0.5F);
+    vw_vector color = vw_color_of(&scene->channel[0], texels[0]);
     vw_floats any = texels[0];
     if (!simple && scene->colors == 3 && reduction != VW_INTEGRAL) {
         color = vw_windowed_color(scene, texels);
@@ -238,9 +196,8 @@ VW_LANES_INLINE vw_vector vw_projected_color(const vw_scene *scene, vw_reduction
     if (!simple && scene->channels > scene->colors) {
         const vw_channel *overlay = &scene->channel[scene->colors];
         vw_floats texel = scene->colors == 3 ? tally->value[3] : tally->value[1];
-        vw_floats opacity = vw_gather_pairs(overlay->table, vw_entry_of(overlay, texel), &packed);
-        color = vw_along(color, vw_only(texel >= overlay->lowest, opacity),
-                         vw_minus(vw_unpack_color(packed), color));
+        color = vw_along(color, vw_only(texel >= overlay->lowest, vw_opacity_of(overlay, texel)),
+                         vw_minus(vw_color_of(overlay, texel), color));
     }
     return color;
 }

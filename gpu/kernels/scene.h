@@ -15,18 +15,13 @@ enum {
 
 typedef enum vw_reduction {
     VW_COMPOSITE,
+    VW_BANDED,  // composite, where a transparent band of values lies between two that show
     VW_SURFACE, // composite, with each hit moved back to where the value crosses `lowest`
     VW_MAXIMUM,
     VW_MINIMUM,
     VW_MEAN,
     VW_INTEGRAL, // of what exceeds `lowest`
 } vw_reduction;
-
-// One entry of a transfer function's table.
-typedef struct __attribute__((aligned(8))) vw_shade {
-    float opacity; // of one step
-    int32_t color; // red in the lowest byte
-} vw_shade;
 
 // Where one slice of an uneven stack lies, in the evenly spaced grid of the volume's affine.
 typedef struct vw_station {
@@ -50,10 +45,11 @@ typedef struct vw_channel {
     bool wobbles;               // some station's x or y is not 0
 
     bool labels;
-    float lowest, highest; // texels outside these do not show
-    float enough;          // a maximum or minimum that gets this far looks no different beyond it
-    const vw_shade *table;
-    const int32_t *next_shown;       // the first entry from each on with any opacity, or NULL
+    float lowest, highest;  // texels outside these do not show
+    float enough;           // a maximum or minimum that gets this far looks no different beyond it
+    const float *opacities; // of one step, for each entry of the table
+    const int32_t *colors;  // likewise; red is the lowest byte
+    const int32_t *next_shown;       // the first entry from each on with any opacity
     float table_scale, table_offset; // texel to entry
     float last_entry;
     float window_scale, window_offset; // texel to 0..1, for the channels of a colour volume
@@ -90,6 +86,8 @@ typedef struct vw_scene {
     float lookahead; // how many more pages it names
     vw_stall *stall;
     float *progress; // VW_PROGRESS_PLANES planes of width x height
+
+    const bool *abandoned; // in host memory, or NULL; another thread may set it
 
     uint8_t *pixels; // rows of red, green and blue
     float *depths;   // or NULL

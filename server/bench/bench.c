@@ -17,6 +17,11 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+double vw_median(double *values, size_t count) {
+    qsort(values, count, sizeof *values, ascending);
+    return values[count / 2];
+}
+
 vw_status vw_median_ms(vw_status (*step)(void *context), void *context, double *ms) {
     double times[MOST_RUNS], total = 0;
     size_t runs = 0;
@@ -27,8 +32,7 @@ vw_status vw_median_ms(vw_status (*step)(void *context), void *context, double *
         times[runs] = vw_now_ms() - start;
         total += times[runs++];
     }
-    qsort(times, runs, sizeof times[0], ascending);
-    *ms = times[runs / 2];
+    *ms = vw_median(times, runs);
     return vw_ok();
 }
 

@@ -3,12 +3,18 @@
 
 #include "protocol/status.h"
 
+#include <stddef.h>
+
 // `path` is a .vxw file, and `device` is as vw_device_open takes it.
 typedef vw_status vw_suite(const char *path, const char *device);
 
 vw_suite vw_bench_encode, vw_bench_decode, vw_bench_slices;
+vw_suite vw_bench_casting, vw_bench_pictures, vw_bench_large;
 
 double vw_now_ms(void);
+
+// Sorts the values.
+double vw_median(double *values, size_t count);
 
 // The median time of `step`, after one call to warm up. Quick steps are repeated more often.
 vw_status vw_median_ms(vw_status (*step)(void *context), void *context, double *ms);

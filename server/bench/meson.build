@@ -1,5 +1,9 @@
 server_sources += files(
   'bench.c',
+  'casting.c',
   'decode.c',
   'encode.c',
+  'large.c',
+  'pictures.c',
+  'request.c',
 )

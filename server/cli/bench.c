@@ -11,15 +11,16 @@ static const struct {
     vw_suite *run;
     bool on_request; // too slow or too large to run unasked
 } suites[] = {
-    {"encode", vw_bench_encode, false},
-    {"decode", vw_bench_decode, false},
-    {"slices", vw_bench_slices, false},
+    {"encode", vw_bench_encode, false},     {"decode", vw_bench_decode, false},
+    {"slices", vw_bench_slices, false},     {"casting", vw_bench_casting, false},
+    {"pictures", vw_bench_pictures, false}, {"large", vw_bench_large, true},
 };
 
 static vw_status run(vw_arguments *arguments) {
     const char *device = "auto", *only = NULL;
     const vw_option options[] = {
-        {"suite", 0, VW_OPTION_TEXT, &only, "NAME", "run only this: encode, decode or slices"},
+        {"suite", 0, VW_OPTION_TEXT, &only, "NAME",
+         "only encode, decode, slices, casting, pictures or large"},
         VW_DEVICE_OPTION(device),
         {0},
     };
@@ -40,5 +41,5 @@ static vw_status run(vw_arguments *arguments) {
     return status;
 }
 
-const vw_command vw_bench_command = {
-    "bench", "IN", "Time the codec and the renderer on a volume", 1, 1, run};
+const vw_command vw_bench_command = {"bench", "IN", "Time the codec and the renderer on a volume",
+                                     1,       1,    run};

@@ -105,7 +105,7 @@ static vw_status draw(const settings *given, vw_engine *engine, const char *path
         given->overlay ? vw_input_open(given->overlay, given->overlay_labels, &overlay) : vw_ok();
     if (!VW_FAILED(status)) {
         const vw_request request = {given->pick ? VW_ASK_PICK : VW_ASK_PICTURE, input.path,
-                                    given->overlay ? overlay.path : NULL, view};
+                                    given->overlay ? overlay.path : NULL, view, NULL};
         vw_answer answer;
         status = vw_engine_answer(engine, &request, &answer);
         if (!VW_FAILED(status))

@@ -27,11 +27,6 @@ size_t vw_field_bytes(const vw_source *source) {
     return layout_of(source).end;
 }
 
-static vw_ramp ramp_of(vw_domain domain, vw_rescale rescale) {
-    return (vw_ramp){rescale.slope * vw_texels_per_unit(domain),
-                     vw_texel_of(domain, rescale.intercept)};
-}
-
 // Its arrays are those at `memory`.
 static vw_conversion conversion_of(const vw_source *source, const char *memory, layout at) {
     const vw_description *description = source->description;
@@ -127,11 +122,11 @@ static vw_status write_tables(const vw_cached_field *field, layout at, char *hos
     const vw_lut *lut = &source->description->modality_lut;
     uint32_t slices = source->shape->dims[2];
     for (uint32_t z = 0; z < slices; z++)
-        ((vw_ramp *)(host + at.ramps))[z] = ramp_of(
+        ((vw_ramp *)(host + at.ramps))[z] = vw_ramp_of(
             key->domain, vw_slice_rescale(source->description, source->shape, key->time, z));
     for (uint32_t i = 0; i < lut->count; i++)
         ((uint16_t *)(host + at.lut))[i] =
-            (uint16_t)vw_ramp_texel(ramp_of(key->domain, (vw_rescale){1, 0}), lut->values[i]);
+            (uint16_t)vw_ramp_texel(vw_ramp_of(key->domain, (vw_rescale){1, 0}), lut->values[i]);
     if (source->grid.stations)
         memcpy(host + at.stations, source->grid.stations, slices * sizeof(vw_station));
     vw_conversion conversion = conversion_of(source, host, at);

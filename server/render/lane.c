@@ -118,8 +118,10 @@ static vw_status furnish(drawing *job) {
         vw_channel *channel = &scene->channel[c];
         vw_demand *demand = &job->demands[c];
         int role = c == scene->colors;
-        vw_build_tables(&job->staging->transfers[role], pinned + at.tables[role],
-                        memory + at.tables[role], channel);
+        bool banded = vw_build_tables(&job->staging->transfers[role], pinned + at.tables[role],
+                                      memory + at.tables[role], channel);
+        if (banded && scene->reduction == VW_COMPOSITE)
+            scene->reduction = VW_BANDED;
         channel->field = demand->field->field;
         channel->stations = demand->field->stations;
         channel->needed = (uint8_t *)memory + at.needed[c];
@@ -162,8 +164,10 @@ static double now_ms(void) {
 static vw_status cast_until_finished(drawing *job, vw_effort *effort) {
     vw_scene *scene = &job->staging->scene;
     const vw_stall *stall = (const vw_stall *)(job->lane->pinned + job->at.stall);
+    scene->resume = false;
     do {
         const vw_atlas *atlas = NULL;
+        VW_TRY(vw_check_wanted(scene));
         VW_TRY(vw_cache_begin_cast(job->cache, job->lane->queue, job->demands,
                                    scene->resume ? scene->channels : 0, &effort->decoded_bricks,
                                    &atlas));

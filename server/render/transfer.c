@@ -88,8 +88,8 @@ vw_domain vw_domain_for(const vw_transfer *transfer) {
     const vw_description *description = transfer->source->description;
     if (shape->labels)
         return (vw_domain){0, VW_TOP_TEXEL - 1};
-    vw_domain whole = {VW_CLAMP(description->histogram_range[0], -1e39, 1e39),
-                       VW_CLAMP(description->histogram_range[1], -1e39, 1e39)};
+    vw_domain whole = {VW_CLAMP(description->min, -1e39, 1e39),
+                       VW_CLAMP(description->max, -1e39, 1e39)};
     if (!(whole.high - whole.low > 1e-60))
         whole.high = whole.low + fmax(fabs(whole.low), 1);
     span interest = interest_of(transfer);
@@ -197,7 +197,7 @@ static int entry_count(const vw_transfer *transfer) {
 }
 
 size_t vw_table_bytes(const vw_transfer *transfer) {
-    return (size_t)entry_count(transfer) * (sizeof(vw_shade) + sizeof(int32_t));
+    return (size_t)entry_count(transfer) * (sizeof(float) + 2 * sizeof(int32_t));
 }
 
 // The values of the table's first and last entry.
@@ -226,12 +226,12 @@ static void map_span(vw_domain domain, span values, double top, float *scale, fl
 }
 
 // Bounds the texels with any opacity. Returns whether some between the bounds have none.
-static bool bound_opacity(const vw_shade *table, int count, int32_t *next_shown,
+static bool bound_opacity(const float *opacities, int count, int32_t *next_shown,
                           vw_channel *channel) {
     int next = count, last = -1;
     bool banded = false;
     for (int i = count - 1; i >= 0; i--) {
-        if (table[i].opacity > 0) {
+        if (opacities[i] > 0) {
             banded |= next < count && next > i + 1;
             last = VW_MAX(last, i);
             next = i;
@@ -248,15 +248,15 @@ static bool bound_opacity(const vw_shade *table, int count, int32_t *next_shown,
 }
 
 // Lets a projection skip what is too dark to see, and stop at what is as bright as can be.
-static void bound_projection(const vw_transfer *transfer, vw_domain domain, const vw_shade *table,
+static void bound_projection(const vw_transfer *transfer, vw_domain domain, int32_t darkest,
                              vw_channel *channel) {
     const vw_view *view = transfer->view;
     vw_reduction reduction = vw_reduction_for(transfer);
     span window = table_span(transfer, domain);
     float bottom = bounded(vw_texel_of(domain, window.low));
     float top = bounded(vw_texel_of(domain, window.high));
-    channel->enough = reduction == VW_MINIMUM ? bottom : fmaxf(top, 1);
-    if (reduction == VW_MAXIMUM && !transfer->picking && table[0].color == pack(view->background))
+    channel->enough = reduction == VW_MINIMUM ? floorf(bottom) : fmaxf(ceilf(top), 1);
+    if (reduction == VW_MAXIMUM && !transfer->picking && darkest == pack(view->background))
         channel->lowest = fmaxf(bottom + (channel->labels ? 0.5F : 0), 0.5F);
     if (reduction == VW_INTEGRAL) {
         channel->lowest = bottom;
@@ -266,37 +266,41 @@ static void bound_projection(const vw_transfer *transfer, vw_domain domain, cons
     }
 }
 
-void vw_build_tables(const vw_transfer *transfer, void *host, const void *device,
+bool vw_build_tables(const vw_transfer *transfer, void *host, const void *device,
                      vw_channel *channel) {
     vw_domain domain = vw_domain_for(transfer);
     span values = table_span(transfer, domain);
     int count = entry_count(transfer);
-    vw_shade *table = host;
+    float *opacities = host;
+    int32_t *colors = (int32_t *)(opacities + count);
     for (int i = 0; i < count; i++) {
         double share = (double)i / (count - 1);
         double value =
             transfer->source->shape->labels ? i : values.low + share * (values.high - values.low);
         look seen = look_of(transfer, value, share);
-        table[i] = (vw_shade){(float)seen.opacity, pack(seen.color)};
+        opacities[i] = (float)seen.opacity;
+        colors[i] = pack(seen.color);
     }
 
     channel->labels = transfer->source->shape->labels;
-    channel->table = device;
+    channel->opacities = device;
+    channel->colors = (const int32_t *)(channel->opacities + count);
     channel->last_entry = (float)(count - 1);
     map_span(domain, values, count - 1, &channel->table_scale, &channel->table_offset);
     channel->table_offset += 0.5F;
     map_span(domain, window_of(transfer), 1, &channel->window_scale, &channel->window_offset);
     channel->lowest = 0.5F;
     channel->highest = 2 * VW_TOP_TEXEL;
-    channel->next_shown = NULL;
+    channel->next_shown = channel->colors + count;
 
+    bool banded = false;
     if (!transfer->overlay && !composites(transfer))
-        bound_projection(transfer, domain, table, channel);
-    else if (bound_opacity(table, count, (int32_t *)(table + count), channel) &&
-             composites(transfer))
-        channel->next_shown = (const int32_t *)(channel->table + count);
+        bound_projection(transfer, domain, colors[0], channel);
+    else
+        banded = bound_opacity(opacities, count, colors + count, channel);
     if (!transfer->overlay && transfer->view->mode == VW_MODE_SURFACE)
         channel->lowest =
             fmaxf(bounded(vw_texel_of(domain, transfer->view->iso) - (channel->labels ? 0 : 0.5)),
                   channel->lowest);
+    return banded;
 }

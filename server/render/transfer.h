@@ -16,6 +16,11 @@ static inline double vw_texel_of(vw_domain domain, double real) {
     return 1 + (real - domain.low) * vw_texels_per_unit(domain);
 }
 
+static inline vw_ramp vw_ramp_of(vw_domain domain, vw_rescale rescale) {
+    return (vw_ramp){rescale.slope * vw_texels_per_unit(domain),
+                     vw_texel_of(domain, rescale.intercept)};
+}
+
 // One volume as one picture shows it.
 typedef struct vw_transfer {
     const vw_view *view;
@@ -35,6 +40,6 @@ double vw_noise_for(const vw_transfer *transfer);
 size_t vw_table_bytes(const vw_transfer *transfer);
 
 // Writes the tables to `host`, for a copy of it at `device`, and sets all of a channel that depends
-// on values.
-void vw_build_tables(const vw_transfer *transfer, void *host, const void *device,
+// on values. Returns whether a transparent band of values lies between two that show.
+bool vw_build_tables(const vw_transfer *transfer, void *host, const void *device,
                      vw_channel *channel);

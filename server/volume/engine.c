@@ -130,6 +130,7 @@ static vw_status answer_view(vw_engine *engine, vw_lane *lane, const vw_request 
     vw_staging staging;
     vw_effort effort = {0};
     VW_TRY(vw_stage_view(&view, source, overlay, picking, &staging));
+    staging.scene.abandoned = (const bool *)request->abandoned;
     VW_TRY(vw_lane_draw(lane, engine->cache, &staging, &effort));
     return picking ? vw_describe_pick(lane, &staging, &answer->about)
                    : encode_picture(lane, &view, &staging.scene, &effort, answer);
@@ -169,7 +170,7 @@ vw_status vw_engine_answer(vw_engine *engine, const vw_request *request, vw_answ
         status = waited.code == VW_DEVICE ? waited : status;
         (void)vw_queue_wait(lane->host_queue);
         vw_answer_free(answer);
-        engine->failures++;
+        engine->failures += !request->abandoned || !*request->abandoned;
     } else {
         engine->answers[request->question]++;
     }

@@ -8,6 +8,7 @@
 #include "protocol/status.h"
 
 #include <jansson.h>
+#include <stdatomic.h>
 #include <stdint.h>
 
 typedef struct vw_engine vw_engine;
@@ -22,9 +23,10 @@ typedef enum vw_question { VW_ASK_PICTURE, VW_ASK_SLICE, VW_ASK_PICK } vw_questi
 
 typedef struct vw_request {
     vw_question question;
-    const char *path;         // of a .vxw file, never taken from a client
-    const char *overlay_path; // or NULL
-    const json_t *parameters; // from the client, unchecked: a view, a slice or a pick
+    const char *path;             // of a .vxw file, never taken from a client
+    const char *overlay_path;     // or NULL
+    const json_t *parameters;     // from the client, unchecked: a view, a slice or a pick
+    const atomic_bool *abandoned; // or NULL; once it is true, a picture soon fails with VW_CONFLICT
 } vw_request;
 
 typedef struct vw_answer {

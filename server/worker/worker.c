@@ -38,7 +38,7 @@ static vw_status ask(vw_engine *engine, vw_question question, const char *text, 
     vw_code fault = atomic_exchange(&rehearsed_fault, VW_OK);
     if (fault != VW_OK)
         vw_engine_inject_fault(engine, fault);
-    vw_request request = {question, text, *overlay_path ? overlay_path : NULL, parameters};
+    vw_request request = {question, text, *overlay_path ? overlay_path : NULL, parameters, NULL};
     vw_status status = vw_engine_answer(engine, &request, answer);
     json_decref(parameters);
     return status;

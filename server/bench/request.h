@@ -1,0 +1,15 @@
+// Times one request to an engine, for the benchmarks of whole pictures.
+#pragma once
+
+#include "server/volume/engine.h"
+
+typedef struct vw_cost {
+    double ms, cast_ms; // from the request to the encoded picture, and the rays' part of that
+    json_int_t decoded_bricks, passes;
+} vw_cost;
+
+// Takes the reference to `view`, and sets its size and its camera's yaw.
+vw_status vw_time_picture(vw_engine *engine, const char *path, json_t *view, double yaw_deg,
+                          vw_cost *cost);
+
+enum { VW_TIMED_SIDE = 1024 };
