@@ -1,9 +1,13 @@
 # One cmocka program for each file.
 unit_tests = [
+  'cache',
+  'cameras',
   'codec',
   'flow',
   'parallel',
+  'scans',
   'scheduling',
+  'views',
 ]
 
 foreach name : unit_tests
