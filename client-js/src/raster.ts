@@ -14,12 +14,15 @@ export interface Raster extends Lattice {
   exact: boolean;
 }
 
-/** A slice as real values. Where the slices that it crosses are uneven, each keeps its place. */
-export function sliceRaster(model: Model, slice: Slice): Raster {
+/**
+ * A slice as real values. Where the slices that it crosses are uneven, each keeps its place.
+ * The memory of a `spent` raster may be reused.
+ */
+export function sliceRaster(model: Model, slice: Slice, spent?: Raster): Raster {
   const { geometry } = model;
   const lattice = sliceLattice(geometry, slice.axis, slice.index);
   if (geometry.regular || slice.axis === 2)
-    return { ...lattice, values: realValues(model, slice), exact: slice.exact };
+    return { ...lattice, values: realValues(model, slice, spent?.values), exact: slice.exact };
 
   const size = geometry.dims.with(slice.axis, 1) as Vec3;
   const area = slice.width * slice.height;
@@ -56,11 +59,11 @@ function evenRows(geometry: Geometry, lattice: Lattice): Lattice {
   };
 }
 
-function realValues({ values }: Model, slice: Slice): Float32Array {
+function realValues({ values }: Model, slice: Slice, spent?: Float32Array): Float32Array {
   const { stored, width, height } = slice;
   const { lut } = values;
   const [firstPad, lastPad] = values.padding;
-  const real = new Float32Array(stored.length);
+  const real = spent?.length === stored.length ? spent : new Float32Array(stored.length);
   for (let line = 0; line * width < stored.length; line++) {
     const z = slice.axis === 2 ? slice.index : line % height;
     const { slope, intercept } = values.rescale(z, slice.time);

@@ -25,7 +25,7 @@ export function watchOpening(coarseBytes) {
       observer.observe(document.body, {
         subtree: true,
         childList: true,
-        attributeFilter: ["data-state", "value"],
+        attributeFilter: ["data-state", "data-bytes"],
       });
       check();
     });
@@ -37,7 +37,7 @@ export function watchOpening(coarseBytes) {
   watch.whole = until(() => find('.loading[data-state="exact"]'));
   watch.coarse = Promise.all([
     watch.panes,
-    until(() => find(".loading progress")?.value >= coarseBytes),
+    until(() => find(".loading")?.dataset.bytes >= coarseBytes),
   ]).then(() => {
     const position = find(".pane.main .position");
     const before = position.textContent;

@@ -40,7 +40,7 @@ describe("thin clients", NEEDS_BROWSER, () => {
       t,
       ward.url({ volume: ward.server.id("Large") }, `http://127.0.0.1:${link.port}/`),
     );
-    await page.waitForFunction(() => document.querySelector(".loading progress")?.value > 1e5);
+    await page.waitForFunction(() => document.querySelector(".loading")?.dataset.bytes > 1e5);
     await axial.settle();
     link.allow(0);
 

@@ -12,6 +12,7 @@ import { openSourcePage } from "./source-page.ts";
 import type { Page, Sources } from "./source.ts";
 
 const LEAST_MEMORY_MB = 16;
+const PATIENCE_MS = 200;
 
 interface SignedIn {
   token: string;
@@ -52,7 +53,11 @@ export class App {
 
     const token = typedToken ?? currentRoute().token ?? keptToken();
     if (!token) return this.#askForToken("");
-    fill(this.#root, notice("busy", "Opening…"));
+    // Most pages open sooner than a notice could be drawn.
+    const patience = setTimeout(
+      () => signal.aborted || fill(this.#root, notice("busy", "Opening…")),
+      PATIENCE_MS,
+    );
     try {
       const page = await this.#open(await this.#signIn(token, signal), currentRoute(), signal);
       if (signal.aborted) return page.close();
@@ -60,6 +65,8 @@ export class App {
       fill(this.#root, page.element);
     } catch (error) {
       if (!signal.aborted) this.#showFailure(error);
+    } finally {
+      clearTimeout(patience);
     }
   }
 

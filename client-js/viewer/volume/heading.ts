@@ -11,14 +11,15 @@ export function heading(
 ): HTMLElement {
   const { details } = volume;
   const text = h("span");
-  const bar = h("progress", { max: details.stream_bytes, value: 0, ariaLabel: "Volume received" });
+  const bar = h("progress", { max: 100, value: 0, ariaLabel: "Volume received" });
   const status = h("div", "loading", text, bar);
   controls.onSync(() => {
     const [state, words, explanation] = describe(volume);
     setAttribute(status, "data-state", state);
     setAttribute(status, "title", explanation);
     setText(text, words);
-    setAttribute(bar, "value", volume.copy?.received ?? 0);
+    setAttribute(status, "data-bytes", volume.copy?.received);
+    setAttribute(bar, "value", percent(volume));
   });
   const facts = joined(patientFacts(details), date(details.study_date), details.study_description);
   return h(
@@ -31,7 +32,11 @@ export function heading(
   );
 }
 
-function describe({ status, copy }: Volume): [state: string, words: string, explanation: string] {
+const percent = ({ copy }: Volume): number =>
+  copy ? Math.floor((100 * copy.received) / copy.total) : 0;
+
+function describe(volume: Volume): [state: string, words: string, explanation: string] {
+  const { status, copy } = volume;
   if (status === "reconnecting")
     return ["offline", "Reconnecting…", "The connection was lost. What has arrived is kept."];
   if (!copy)
@@ -43,7 +48,7 @@ function describe({ status, copy }: Volume): [state: string, words: string, expl
   if (copy.exact) return ["exact", "Whole volume exact", "Every voxel is here, as it was stored."];
   return [
     "loading",
-    `Loading ${Math.floor((100 * copy.received) / copy.total)}%`,
+    `Loading ${percent(volume)}%`,
     "The slices in view come first. The rest sharpens behind them.",
   ];
 }

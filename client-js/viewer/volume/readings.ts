@@ -72,8 +72,8 @@ function describe(subject: Subject, channels: Statistics[]): string[] {
   const each = (key: keyof Statistics): number[] => channels.map((channel) => channel[key]);
   if (count === 0) return ["No voxels"];
   const extremes = [
-    `Min ${subject.describe(each("min"))}`,
     `Max ${subject.describe(each("max"))}`,
+    `Min ${subject.describe(each("min"))}`,
     counted(count, "voxel"),
   ];
   if (subject.volume.shape.labels) return extremes;

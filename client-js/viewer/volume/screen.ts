@@ -65,6 +65,7 @@ class VolumeScreen implements SourceScreen {
       grid.redraw();
       this.#syncSoon();
     });
+    workspace.onProgress.add(() => signal.aborted || this.#progress());
     volume.onStatus.add(
       () => volume.failure && !isCancelled(volume.failure) && this.#showEnd(volume.failure),
     );
@@ -106,16 +107,22 @@ class VolumeScreen implements SourceScreen {
       workspace.readings.keep(draft ? [...state.marks, draft] : state.marks);
       this.#controls.sync();
       this.#panel.sync();
-      if (!workspace.warm) this.#awaitFirstSlices();
+      if (!workspace.warm) this.#checkWarmth();
     });
   }
 
-  #awaitFirstSlices(): void {
+  #progress(): void {
+    const { workspace, grid } = this.#desk;
+    for (const pane of grid.panes) if (!pane.exact) pane.request();
+    this.#controls.sync();
+    if (!workspace.warm) this.#checkWarmth();
+  }
+
+  #checkWarmth(): void {
     const { workspace, grid } = this.#desk;
     const shown = grid.panes.every((pane) => pane.name === "3d" || pane.exact || pane.failed);
     workspace.warm = shown && workspace.current.scrollable;
     if (workspace.warm) workspace.onChange.emit();
-    else this.#syncSoon();
   }
 
   /** A revoked link or a deleted volume takes the images and the patient's name off the screen. */

@@ -5,7 +5,7 @@ import { capitalised, number } from "../ui/format.ts";
 import type { PaneName } from "./state.ts";
 
 /** This many bits for each voxel give a copy that is good enough to scroll through. */
-const COARSE_BITS = 0.11;
+const COARSE_BITS = 0.12;
 
 export class Subject {
   readonly volume: Volume;

@@ -33,6 +33,8 @@ export class Workspace {
   readonly onPointer = new Listeners<unknown>();
   /** The panes may need other images. */
   readonly onChange = new Listeners();
+  /** More planes have arrived, or a pane has new images: too often to redraw everything. */
+  readonly onProgress = new Listeners();
   /** The images will do, but something else looks different. */
   readonly onRedraw = new Listeners();
   readonly #prior: Companion;
@@ -80,17 +82,13 @@ export class Workspace {
     volume.onStatus.add(() => this.onRedraw.emit());
     if (!volume.fits) return;
     const copy = volume.load();
-    // Planes arrive hundreds of times a second; an image is worth cutting again far less often.
     let told = 0;
     copy.onProgress.add(() => {
-      if (
-        copy.received < Math.min(told * 1.2, told + copy.total / 50) &&
-        !copy.exact &&
-        !copy.failure
-      )
-        return;
+      if (copy.exact || copy.failure) return this.onChange.emit();
+      // Every piece counts while the copy is coarse; later, each step that the progress bar can show.
+      if (this.warm && copy.received < told + copy.total / 100) return;
       told = copy.received;
-      this.onChange.emit();
+      this.onProgress.emit();
     });
     copy.done.catch((error) => volume.failure ?? report(error));
   }

@@ -243,7 +243,7 @@ export class Feed {
 
   #showSlice(serial: number, slice: Slice): void {
     if (!this.#isNews(serial)) return;
-    const raster = sliceRaster(this.volume, slice);
+    const raster = sliceRaster(this.volume, slice, this.image?.raster);
     this.#show(serial, { lattice: raster, raster, slice, exact: slice.exact });
   }
 

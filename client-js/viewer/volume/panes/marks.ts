@@ -10,6 +10,8 @@ import { apart, type Viewport } from "./viewport.ts";
 const COLORS = { usual: "#6fe0f0", selected: "#ffffff" };
 /** Two points closer than this are one click. */
 const LEAST_PIXELS = 3;
+/** The Measure tab has the rest. */
+const LINES_ON_IMAGE = 4;
 
 export class Marks {
   readonly #pane: SlicePane;
@@ -29,7 +31,7 @@ export class Marks {
         traceMark(context, viewport, mark, points);
         outline(context, color);
         for (const point of points) dot(context, point, 2.5, color);
-        const lines = workspace.readings.lines(subject, mark);
+        const lines = workspace.readings.lines(subject, mark).slice(0, LINES_ON_IMAGE);
         // A slab shows many slices at once, but a region lies in one.
         const note = state.slab_mm > 0 && lines.length > 1 ? ["In the slab’s middle slice"] : [];
         label(

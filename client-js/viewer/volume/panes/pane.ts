@@ -43,7 +43,10 @@ export abstract class Pane<Name extends PaneName = PaneName> implements Gestures
     this.workspace = workspace;
     this.subject = subject;
     this.name = name;
-    this.feed = new Feed(subject.volume, () => this.redraw());
+    this.feed = new Feed(subject.volume, () => {
+      this.redraw();
+      if (!workspace.warm) queueMicrotask(() => workspace.onProgress.emit());
+    });
     const ariaLabel = joined(subject.title(name), subject === workspace.prior && "prior");
     this.element = h(
       "div",
@@ -71,7 +74,7 @@ export abstract class Pane<Name extends PaneName = PaneName> implements Gestures
   }
 
   /** Asks for the images that the state calls for. */
-  protected abstract request(): void;
+  abstract request(): void;
   protected abstract paint(context: Context, viewport: Viewport): void;
   abstract press(point: Point, event: PointerEvent): Drag | undefined;
   abstract wheel(steps: number): void;

@@ -48,7 +48,7 @@ export class RenderPane extends Pane<"3d"> {
     return super.span().map((side) => 1.12 * side) as Point;
   }
 
-  protected request(): void {
+  request(): void {
     if (!this.workspace.warm || this.size[1] < 1) return;
     this.feed.want({
       kind: "picture",

@@ -135,7 +135,7 @@ export class SlicePane extends Pane<Orientation> {
     return stack.at(stack.index);
   }
 
-  protected request(): void {
+  request(): void {
     const { workspace, stack } = this;
     const overlay = this.subject === workspace.current ? workspace.overlay : undefined;
     // An overlay that is not held here is drawn by the server, together with the image under it.
