@@ -1,6 +1,7 @@
 // Samples stored voxels on any plane, or through a slab around it.
 import { Geometry } from "./geometry/geometry.ts";
 import { along, cross, dot, length, unit, type Vec3 } from "./geometry/vector.ts";
+import { asStoredSlab, projectStoredSlab } from "./stored-slab.ts";
 import type { Axis, Description, Shape, SlabMode, StoredArray } from "./types.ts";
 import { lookUp, RealValues } from "./values.ts";
 
@@ -43,10 +44,13 @@ export interface Block {
 export function reslice(model: Model, block: Block, lattice: Lattice, slab?: Slab): Float32Array {
   const area = lattice.width * lattice.height;
   const out = new Float32Array(area * block.channels.length);
+  const thick = slab && slab.thickness_mm > 0 && !model.shape.labels;
+  const whole = thick && asStoredSlab(model, lattice, slab);
   block.channels.forEach((stored, channel) => {
-    const sampler = new Sampler(model, block, stored);
     const image = out.subarray(channel * area, (channel + 1) * area);
-    if (slab && slab.thickness_mm > 0 && !model.shape.labels)
+    if (whole) return projectStoredSlab(model, block, stored, whole, slab.mode, image);
+    const sampler = new Sampler(model, block, stored);
+    if (thick)
       project(sampler, slabLayers(model.geometry, lattice, slab.thickness_mm), slab.mode, image);
     else sampler.fill(lattice, image);
   });

@@ -124,6 +124,35 @@ test("each slice is rescaled before interpolation and before a slab's maximum", 
   );
 });
 
+test("a slab of whole stored slices equals the same slab sampled point by point", () => {
+  const random = randoms(9);
+  const scan = new Scan(
+    Float32Array,
+    [7, 6, 9],
+    () => [NaN, Infinity, -5][Math.floor(12 * random())] ?? Math.round(99 * random()),
+  );
+  const slice_rescale = Array.from({ length: 9 }, () => ({
+    slope: 2 * random() - 1,
+    intercept: random(),
+  }));
+  const model = modelOf(scan, { slice_rescale, padding: [-5, -5] });
+  const block = { channels: [scan.values], size: scan.dims, time: 0 };
+  for (const mode of ["mip", "minip", "average"])
+    for (const [axis, index, thickness_mm] of [
+      [0, 5, 4],
+      [1, 0, 2],
+      [2, 4, 1],
+    ]) {
+      const lattice = voxwire.sliceLattice(model.geometry, axis, index);
+      const slab = { mode, thickness_mm };
+      // A row more, and it is no longer a stored slice.
+      const [whole, sampled] = [lattice, { ...lattice, height: lattice.height + 1 }].map((over) =>
+        [...reslice(model, block, over, slab)].map((value) => (Number.isNaN(value) ? 1e6 : value)),
+      );
+      assertNear(whole, sampled, 1e-4);
+    }
+});
+
 test("labels are never interpolated, and a modality table is honoured", () => {
   const scan = new Scan(Int16Array, [2, 1, 1], (x) => 2 + 2 * x);
   assert.deepEqual(

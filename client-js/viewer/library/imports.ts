@@ -2,7 +2,7 @@
 import { isCancelled, Listeners, type Client, type ImportReport } from "../../src/index.ts";
 import { linkTo } from "../shell/route.ts";
 import { fill, h, type Child } from "../ui/dom.ts";
-import { capitalised, counted, megabytes, sentence } from "../ui/format.ts";
+import { capitalised, counted, fileSize, sentence } from "../ui/format.ts";
 import { iconButton, toast } from "../ui/widgets.ts";
 
 const LISTED_PROBLEMS = 50;
@@ -32,7 +32,7 @@ export class Imports {
       card.remove();
     };
     const bytes = files.reduce((sum, file) => sum + file.size, 0);
-    const title = `${files.length === 1 ? files[0].name : counted(files.length, "file")} (${megabytes(bytes)})`;
+    const title = `${files.length === 1 ? files[0].name : counted(files.length, "file")} (${fileSize(bytes)})`;
     const [stage, bar] = [h("p", {}, "Uploading…"), h("progress", { ariaLabel: "Import" })];
     const card = h(
       "div",

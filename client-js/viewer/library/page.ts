@@ -189,7 +189,7 @@ export class LibraryPage implements Page {
     const save = async (): Promise<void> =>
       download(String(await this.#client.downloadUrl(entry.id)));
     const items = [
-      { label: `Download (${format.megabytes(entry.bytes)})`, run: () => save().catch(report) },
+      { label: `Download (${format.fileSize(entry.bytes)})`, run: () => save().catch(report) },
       { label: "Delete…", run: () => this.#delete(entry).catch(report) },
     ];
     return h(

@@ -49,7 +49,7 @@ export class App {
     const { signal } = (this.#leaving = new AbortController());
     this.#page?.close();
     this.#page = undefined;
-    for (const open of document.querySelectorAll("dialog, .menu")) open.remove();
+    for (const open of document.querySelectorAll("dialog, .menu, .toast")) open.remove();
 
     const token = typedToken ?? currentRoute().token ?? keptToken();
     if (!token) return this.#askForToken("");

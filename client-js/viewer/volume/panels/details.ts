@@ -2,7 +2,7 @@
 import type { Volume } from "../../../src/index.ts";
 import { section } from "../../ui/controls.ts";
 import { h, type Child } from "../../ui/dom.ts";
-import { counted, date, joined, megabytes, number, patientName } from "../../ui/format.ts";
+import { counted, date, joined, fileSize, number, patientName } from "../../ui/format.ts";
 
 type Facts = Record<string, string | number | false | undefined>;
 
@@ -62,7 +62,7 @@ export function detailsTab({ details, description, geometry }: Volume): HTMLElem
         details.channels > 1 && counted(details.channels, "channel"),
         details.labels && "labels",
       ),
-      Stored: joined(megabytes(details.bytes), details.lossy ? "from a lossy source" : "lossless"),
+      Stored: joined(fileSize(details.bytes), details.lossy ? "from a lossy source" : "lossless"),
     }),
   );
 }

@@ -13,8 +13,10 @@ import type {
   Volume,
 } from "../../../src/index.ts";
 
-/** A plane that takes longer than this to cut is first shown at half its resolution. */
-const SLOW_CUT_MS = 25;
+/** A plane that takes longer than this to cut is first shown at a lower resolution. */
+const SLOW_CUT_MS = 80;
+const DRAFT_CUT_MS = 30;
+const MOST_SHRINKING = 4;
 const REST_MS = 120;
 /** Steps in the direction of travel: a few while planes are coming, more where none will. */
 const NEIGHBOURS = { withCopy: [1, -1, 2, -2], alone: [1, -1, 2, 3, -2, 4, 5, 6, 7, 8] };
@@ -128,7 +130,7 @@ export class Feed {
     const want = this.#want;
     if (this.problem || this.volume.failure) return;
     if (want?.kind === "plane" && !this.current)
-      void this.#cutPlane(want, this.#cutMs > SLOW_CUT_MS);
+      void this.#cutPlane(want, shrinkingFor(this.#cutMs));
     if (want?.kind !== "slice") return;
     const { copy } = this.volume;
     const cached = this.#done
@@ -191,21 +193,19 @@ export class Feed {
     });
   }
 
-  async #cutPlane(want: PlaneWant, draft: boolean): Promise<void> {
+  async #cutPlane(want: PlaneWant, shrinking: number): Promise<void> {
+    const draft = shrinking > 1;
     const { copy } = this.volume;
     const serial = this.#serial;
     if (this.#cutting || !copy) return;
     await this.#cut(async () => {
       const started = performance.now();
-      const raster = await copy.reslice(
-        draft ? halved(want.lattice) : want.lattice,
-        want.time,
-        want.slab,
-      );
-      this.#cutMs = (performance.now() - started) * (draft ? 4 : 1);
+      const raster = await copy.reslice(shrunk(want.lattice, shrinking), want.time, want.slab);
+      // Only a whole cut tells what the next will take: drafts miss the shortcuts of stored slices.
+      if (!draft) this.#cutMs = performance.now() - started;
       this.#show(serial, raster && { lattice: raster, raster, exact: raster.exact && !draft });
       if (draft && this.current)
-        this.#restTimer = window.setTimeout(() => void this.#cutPlane(want, false), REST_MS);
+        this.#restTimer = window.setTimeout(() => void this.#cutPlane(want, 1), REST_MS);
     });
   }
 
@@ -261,12 +261,18 @@ export class Feed {
   }
 }
 
-function halved({ origin, column, row, width, height }: Lattice): Lattice {
+function shrinkingFor(cutMs: number): number {
+  return cutMs < SLOW_CUT_MS
+    ? 1
+    : Math.min(Math.ceil(Math.sqrt(cutMs / DRAFT_CUT_MS)), MOST_SHRINKING);
+}
+
+function shrunk({ origin, column, row, width, height }: Lattice, by: number): Lattice {
   return {
-    origin: vector.along(origin, vector.add(column, row), 0.5),
-    column: vector.scale(column, 2),
-    row: vector.scale(row, 2),
-    width: Math.ceil(width / 2),
-    height: Math.ceil(height / 2),
+    origin: vector.along(origin, vector.add(column, row), (by - 1) / 2),
+    column: vector.scale(column, by),
+    row: vector.scale(row, by),
+    width: Math.ceil(width / by),
+    height: Math.ceil(height / by),
   };
 }

@@ -57,11 +57,11 @@ export abstract class Pane<Name extends PaneName = PaneName> implements Gestures
     );
     this.element.style.setProperty("--plane", PANE_COLORS[name]);
     this.captions.set({
-      patient: joined(patientName(details), details.patient_id),
+      patient: joined(...new Set([patientName(details), details.patient_id])),
       series: joined(
         subject === workspace.prior && "PRIOR",
         date(details.study_date),
-        details.series_description && seriesName(details),
+        seriesName(details) !== patientName(details) && seriesName(details),
         details.lossy && "Lossy source",
       ),
     });
