@@ -127,8 +127,10 @@ size_t vw_write_record(const vw_brick *brick, vw_type type, uint8_t *out) {
     put(&at, brick->min, vw_type_bytes(type));
     if (vw_kind(brick) != VW_CONSTANT)
         put(&at, brick->max, vw_type_bytes(type));
-    if (vw_has_wavelet(brick))
+    if (vw_has_wavelet(brick)) {
         put(&at, brick->planes, 1);
+        put(&at, brick->mean, 1);
+    }
     if (brick->flags & VW_SCALED)
         put(&at, (uint16_t)brick->exponent, 2);
     if (brick->flags & (VW_PADDED | VW_FLOAT)) {
@@ -166,8 +168,10 @@ bool vw_read_record(const uint8_t **at, const uint8_t *end, vw_type type, vw_bri
     brick->max = brick->min = (uint32_t)get(&next, bytes);
     if (vw_kind(brick) != VW_CONSTANT)
         brick->max = (uint32_t)get(&next, bytes);
-    if (vw_has_wavelet(brick))
+    if (vw_has_wavelet(brick)) {
         brick->planes = (uint8_t)get(&next, 1);
+        brick->mean = (uint8_t)get(&next, 1);
+    }
     if (brick->flags & VW_SCALED)
         brick->exponent = (int16_t)get(&next, 2);
     if (brick->flags & (VW_PADDED | VW_FLOAT)) {

@@ -12,7 +12,7 @@ enum {
     VW_CHECKSUM_BYTES = 4,
     VW_BLOCK_BYTES = 4096, // of a plane's data, under one checksum
     VW_FILE_PLANES = VW_RUNS_PLANE - VW_LOWEST_PLANE + 1,
-    VW_MAX_RECORD_BYTES = 20,
+    VW_MAX_RECORD_BYTES = 21,
     VW_MAX_VARINT_BYTES = 3,
     VW_MAX_JSON_BYTES = 256 << 20, // of the description, and of the identity
     VW_MAX_SOURCE_HEADER_BYTES = 1 << 30,

@@ -50,6 +50,7 @@ typedef struct vw_brick {
     uint8_t planes;   // wavelet segments
     uint8_t received; // segments to decode
     uint8_t size[3];
+    uint8_t mean; // of the wavelet's integers, in 256ths of the way from `low` to `high`
 } vw_brick;
 
 // Where a segment lies: its offset above VW_SIZE_BITS, and its size below. 0 where not yet known.
@@ -111,7 +112,7 @@ VW_INLINE int vw_missing_planes(const vw_brick *brick) {
 
 // What the wavelet's integers are measured from.
 VW_INLINE int32_t vw_centre(const vw_brick *brick) {
-    return brick->low + (brick->high - brick->low + 1) / 2;
+    return brick->low + (((brick->high - brick->low) * brick->mean + 128) >> 8);
 }
 
 VW_INLINE vw_segment vw_segment_at(uint64_t offset, uint32_t size) {

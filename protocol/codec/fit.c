@@ -5,15 +5,16 @@
 #include "protocol/codec/lifting.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { UNIT = 1 << VW_TAP_BITS, BEHIND_ODD = 1, BESIDE = 2, MAX_ROOM = VW_BRICK_X };
+enum { UNIT = 1 << VW_TAP_BITS, BEHIND_ODD = 1, BESIDE = 2, MAX_ROOM = VW_BRICK_X, IMPULSE = 1 << 12 };
 
-static const double FADE = 0.75;         // of what was known, at each slab
-static const double FULL_UPDATE = 0.22;  // a little under the 5/3 wavelet's quarter measures best
-static const double MAX_FEEDBACK = 0.8;  // more would let a cut plane's error travel along a line
-static const double WEAKEST_GAIN = 0.62; // that of a band with shift 0
+static const double FADE = 0.75; // of what was known, at each slab
+// Both trade a little size for less error in early planes. The update is nearly the one that makes
+// details orthogonal to lows, and the previous odd sample is held back from predicting the next.
+static const double UPDATE_SHARE = 0.9;
+static const double FEEDBACK_DOUBT = 0.05;
+static const double MAX_FEEDBACK = 0.8; // more would let a cut plane's error travel along a line
 
 typedef double equations[VW_FIT_TAPS][VW_FIT_TAPS + 1];
 
@@ -83,12 +84,22 @@ static void observe(const pass *p, const vw_lane *line, int length, equations su
     }
 }
 
-static void split(const pass *p, vw_lane *line, int length) {
+VW_INLINE void split_line(vw_lane *line, ptrdiff_t step, int room, int length, const vw_lifter *lifter) {
     vw_lane halves[MAX_ROOM];
+    vw_lift(line, step, halves, halves + room / 2, 1, room, length, lifter);
+    for (int i = 0; i < room; i++)
+        line[i * step] = halves[i];
+}
+
+// The commonest lines get a copy of the code in which their length is constant.
+static void split(const pass *p, vw_lane *line, int length) {
     vw_lifter lifter = vw_lifter_of(p->filter, p->axis != 2);
-    vw_lift(line, strides[p->axis], halves, halves + p->room / 2, 1, p->room, length, &lifter);
-    for (int i = 0; i < p->room; i++)
-        line[i * strides[p->axis]] = halves[i];
+    if (length == VW_BRICK_X)
+        split_line(line, strides[p->axis], VW_BRICK_X, VW_BRICK_X, &lifter);
+    else if (length == VW_BRICK_Z && p->room == VW_BRICK_Z)
+        split_line(line, strides[p->axis], VW_BRICK_Z, VW_BRICK_Z, &lifter);
+    else
+        split_line(line, strides[p->axis], p->room, length, &lifter);
 }
 
 // Observes a sample's lines into `sums`, or without sums, transforms them.
@@ -115,7 +126,7 @@ static void solve(const equations sums, const double prior[VW_FIT_TAPS], double 
     for (int a = 0; a < VW_FIT_TAPS; a++) {
         for (int b = 0; b <= VW_FIT_TAPS; b++)
             m[a][b] = b < a ? sums[b][a] : sums[a][b];
-        double doubt = 1 + 1e-6 * m[a][a];
+        double doubt = 1 + (a == BEHIND_ODD ? FEEDBACK_DOUBT : 1e-6) * m[a][a];
         m[a][a] += doubt;
         m[a][VW_FIT_TAPS] += doubt * prior[a];
     }
@@ -130,48 +141,69 @@ static void solve(const equations sums, const double prior[VW_FIT_TAPS], double 
         taps[a] = m[a][VW_FIT_TAPS] / m[a][a];
 }
 
-// Sets the filter from the sums, unless that would be unstable or does not fit in its bytes.
-static void settle(const pass *p, const equations sums) {
-    static const double linear[VW_FIT_TAPS] = {0, 0, 0.5, 0.5, 0, 0};
-    double taps[VW_FIT_TAPS];
-    long rounded[VW_FIT_TAPS], total = 0;
-    solve(sums, linear, taps);
-    for (int k = 0; k < VW_FIT_TAPS; k++) {
-        if (!(fabs(taps[k]) < 2))
-            return;
-        rounded[k] = lround(taps[k] * UNIT);
-        total += rounded[k];
-    }
-    if (p->keeps_constants) {
-        rounded[BESIDE] += UNIT - total;
-        total = UNIT;
-    }
-    double feedback = taps[BEHIND_ODD];
-    if (fabs(feedback) > MAX_FEEDBACK)
-        return;
-    for (int k = 0; k < VW_FIT_TAPS; k++)
-        if (labs(rounded[k]) > INT8_MAX)
-            return;
-    for (int k = 0; k < VW_FIT_TAPS; k++)
-        p->filter->taps[k / 2][k % 2] = (int8_t)rounded[k];
-    // The less the evens predict, the less there is to update them with.
-    double share = VW_CLAMP(((double)total / UNIT - feedback) / (1 - feedback), 0.0, 1.0);
-    double update = -FULL_UPDATE * share * share * UNIT;
-    p->filter->taps[3][0] = (int8_t)lround(update * (1 + feedback));
-    p->filter->taps[3][1] = (int8_t)lround(update);
+static double dot(const vw_lane *a, const vw_lane *b, int count) {
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += (double)(int32_t)a[i] * (int32_t)b[i];
+    return sum;
 }
 
-// How much an error in one low or detail grows on its way back to samples.
-static double gain(const vw_filter *filter, bool is_long, bool detail) {
-    enum { IMPULSE = 1 << 12 };
-    vw_lane line[MAX_ROOM] = {0};
+// Least squares again: a detail's trace in the samples, less as much as the two lows beside it hold.
+static void set_update(vw_filter *filter, bool is_long) {
+    vw_lane low[MAX_ROOM + 2] = {0}, detail[MAX_ROOM] = {0};
+    vw_lane *before = low + 2, *after = low;
+    filter->taps[3][0] = filter->taps[3][1] = 0;
     vw_lifter lifter = vw_lifter_of(filter, is_long);
-    line[MAX_ROOM / 2 + detail] = IMPULSE;
-    vw_unlift(line, line + 1, 2, line, 1, MAX_ROOM, MAX_ROOM, &lifter);
-    double energy = 0;
-    for (int i = 0; i < MAX_ROOM; i++)
-        energy += (double)(int32_t)line[i] * (int32_t)line[i];
-    return sqrt(energy) / IMPULSE;
+    before[MAX_ROOM / 2] = detail[MAX_ROOM / 2 + 1] = IMPULSE;
+    vw_unlift(before, before + 1, 2, before, 1, MAX_ROOM, MAX_ROOM, &lifter);
+    vw_unlift(detail, detail + 1, 2, detail, 1, MAX_ROOM, MAX_ROOM, &lifter);
+    double own = dot(before, before, MAX_ROOM), shared = dot(before, after, MAX_ROOM);
+    double overlap[2] = {dot(detail, after, MAX_ROOM), dot(detail, before, MAX_ROOM)};
+    for (int k = 0; k < 2; k++) {
+        double tap = (shared * overlap[1 - k] - own * overlap[k]) / (own * own - shared * shared);
+        filter->taps[3][k] = (int8_t)VW_CLAMP(lround(UPDATE_SHARE * UNIT * tap), -INT8_MAX, INT8_MAX);
+    }
+}
+
+// Sets the filter from the sums, moved toward the linear one until it is stable and fits its bytes.
+static void settle(const pass *p, const equations sums) {
+    static const double linear[VW_FIT_TAPS] = {0, 0, 0.5, 0.5, 0, 0};
+    double fitted[VW_FIT_TAPS], taps[VW_FIT_TAPS], total = 0, share = 1;
+    solve(sums, linear, fitted);
+    for (int k = 0; k < VW_FIT_TAPS; k++)
+        total += fitted[k];
+    fitted[BESIDE] += p->keeps_constants ? 1 - total : 0;
+    for (int k = 0; k < VW_FIT_TAPS; k++) {
+        // The margin is for the rounding errors that one tap takes up.
+        double most = k == BEHIND_ODD ? MAX_FEEDBACK : (double)(INT8_MAX - VW_FIT_TAPS / 2) / UNIT;
+        if (!isfinite(fitted[k]))
+            return;
+        if (fabs(fitted[k]) > most)
+            share = fmin(share, (copysign(most, fitted[k]) - linear[k]) / (fitted[k] - linear[k]));
+    }
+    total = 0;
+    for (int k = 0; k < VW_FIT_TAPS; k++) {
+        taps[k] = round(UNIT * (linear[k] + share * (fitted[k] - linear[k])));
+        total += taps[k];
+    }
+    taps[BESIDE] += p->keeps_constants ? UNIT - total : 0;
+    for (int k = 0; k < VW_FIT_TAPS; k++)
+        p->filter->taps[k / 2][k % 2] = (int8_t)taps[k];
+    set_update(p->filter, p->axis != 2);
+}
+
+// How much an error in one coefficient grows on its way back to samples. `filters` has one for each
+// level, finest first, and the coefficient is a low or a detail of the last.
+static double gain(const vw_filter *const *filters, int levels, bool is_long, bool detail) {
+    enum { ROOM = 2 * MAX_ROOM };
+    vw_lane line[ROOM] = {0};
+    line[ROOM / 2 + (detail << (levels - 1))] = IMPULSE;
+    for (int level = levels - 1; level >= 0; level--) {
+        vw_lifter lifter = vw_lifter_of(filters[level], is_long);
+        ptrdiff_t step = 1 << level;
+        vw_unlift(line, line + step, 2 * step, line, step, ROOM >> level, ROOM >> level, &lifter);
+    }
+    return sqrt(dot(line, line, ROOM)) / IMPULSE;
 }
 
 // Moves each band up by its gain, so that a plane takes the same error out of all of them.
@@ -181,14 +213,18 @@ static void set_shifts(vw_bank *bank) {
         int corner = band < VW_COARSE_BANDS ? band : band - 3;
         // The root holds all four bands of its level, and counts as the middle two.
         bool high_x = band == 0 || corner % 2, high_y = corner / 2;
-        double in_plane = (1 << level) * gain(&bank->xy[level][VW_COLUMNS], true, high_y) *
-                          gain(&bank->xy[level][VW_LOW_ROWS + high_y], true, high_x);
+        const vw_filter *columns[VW_XY_LEVELS], *rows[VW_XY_LEVELS];
+        for (int i = 0; i <= level; i++) {
+            columns[i] = &bank->xy[i][VW_COLUMNS];
+            rows[i] = &bank->xy[i][i == level && high_y ? VW_HIGH_ROWS : VW_LOW_ROWS];
+        }
+        double in_plane = gain(columns, level + 1, true, high_y) * gain(rows, level + 1, true, high_x);
+        const vw_filter *along_z[2] = {&bank->z[band], &bank->second_z[band % VW_COARSE_BANDS]};
         for (int part = 0; part < 3; part++) {
-            double total = in_plane * gain(&bank->z[band], false, part == 2);
-            if (part < 2 && band < VW_COARSE_BANDS)
-                total *= gain(&bank->second_z[band], false, part == 1);
+            int levels = part < 2 && band < VW_COARSE_BANDS ? 2 : 1;
+            double total = in_plane * gain(along_z, levels, false, part == 3 - levels);
             bank->shift[band][part] =
-                (uint8_t)VW_CLAMP(lround(log2(total / WEAKEST_GAIN)), 0, VW_MAX_SHIFT);
+                (uint8_t)VW_CLAMP(lround(log2(total)), 0, VW_MAX_SHIFT);
         }
     }
 }

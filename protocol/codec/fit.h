@@ -10,8 +10,9 @@ enum { VW_FIT_TAPS = 6, VW_FILTERS = 3 * VW_XY_LEVELS + VW_BANDS + VW_COARSE_BAN
 
 typedef struct vw_fitter {
     vw_bank bank;
-    // For the caller: where it took the last sample, how many it took, and how many were flat.
-    uint32_t place, samples, flat_samples;
+    // For the caller: where it took the last sample and the bricks since, how many samples it has
+    // taken, and how many of them were flat.
+    uint32_t place, unsampled, samples, flat_samples;
     // For each filter, the products of its inputs with each other and, last, with the odd sample.
     double products[VW_FILTERS][VW_FIT_TAPS][VW_FIT_TAPS + 1];
 } vw_fitter;

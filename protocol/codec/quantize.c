@@ -177,8 +177,16 @@ VECTORIZED static void quantize_floats(vw_quantized *q, size_t count) {
 }
 
 VECTORIZED static void centre(vw_quantized *q) {
-    int32_t middle = vw_centre(&q->brick);
     const int width = q->brick.size[0], height = q->brick.size[1], depth = q->brick.size[2];
+    int64_t sum = 0, range = VW_MAX(q->brick.high - q->brick.low, 1);
+    for (int z = 0; z < depth; z++) {
+        int32_t above = 0;
+        for (int i = 0; i < VW_SLICE_VOXELS; i++)
+            above += ((int32_t *)q->integers.at[z])[i] - q->brick.low;
+        sum += above;
+    }
+    q->brick.mean = (uint8_t)VW_MIN((sum * 256 / (depth * VW_SLICE_VOXELS) + range / 2) / range, 255);
+    int32_t middle = vw_centre(&q->brick);
     for (int z = 0; z < depth; z++) {
         int32_t *slice = (int32_t *)q->integers.at[z];
         for (int i = 0; i < VW_SLICE_VOXELS; i++)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BRICKS_PER_SAMPLE = 48, FIRST_SAMPLES = 6, MAX_SAMPLES = 16, TRIES_PER_SAMPLE = 4 };
+enum { BRICKS_PER_SAMPLE = 48, FIRST_SAMPLES = 5, MAX_SAMPLES = 16, TRIES_PER_SAMPLE = 4 };
 
 typedef struct slab_job {
     const vw_source *slab;
@@ -28,9 +28,12 @@ static vw_source brick_of(const vw_source *slab, size_t index) {
 
 // Samples step through the bricks by the golden ratio, which spreads them evenly over all slabs.
 static vw_status fit(const vw_source *slab, uint32_t bricks, vw_fitter *fitter) {
-    uint32_t wanted =
-        VW_CLAMP(bricks / BRICKS_PER_SAMPLE, fitter->samples ? 1 : FIRST_SAMPLES, MAX_SAMPLES);
-    wanted = VW_MIN(wanted, bricks);
+    fitter->unsampled += bricks;
+    uint32_t wanted = fitter->samples ? fitter->unsampled / BRICKS_PER_SAMPLE : VW_MIN(FIRST_SAMPLES, bricks);
+    wanted = VW_MIN(wanted, MAX_SAMPLES);
+    if (wanted == 0)
+        return vw_ok();
+    fitter->unsampled = 0;
     vw_quantized *samples = aligned_alloc(_Alignof(vw_quantized), wanted * sizeof *samples);
     if (!samples)
         return vw_no_memory();

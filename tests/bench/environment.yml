@@ -1,0 +1,13 @@
+# The peers that the benchmarks measure against.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - numpy=2
+  - pillow=12
+  - nibabel=5.4
+  - imagecodecs=2026.8
+  - openjph=0.31
+  - openjpeg=2.5
+  - cuda-version=13.0
+  - libnvcomp-dev=5.1
