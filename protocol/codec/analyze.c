@@ -58,9 +58,8 @@ static void lift_column(vw_lane column[VW_BRICK_Z], const vw_bank *bank, int ban
 // use.
 static void split_tile(const vw_block *block, const vw_brick *brick, const vw_bank *bank,
                        vw_tile tile, vw_tile_bytes *bytes, int bits[4]) {
-    int offsets[VW_TILE_VOXELS];
     vw_lane magnitudes[4] = {0};
-    vw_tile_offsets(tile, offsets);
+    const uint16_t *offsets = vw_tile_offsets(tile);
     for (int first = 0; first < VW_TILE_VOXELS; first += VW_LANES) {
         vw_lane column[VW_BRICK_Z];
         VW_UNROLL

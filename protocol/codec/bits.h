@@ -113,8 +113,15 @@ VW_INLINE uint64_t vw_deposit(uint64_t bits, uint64_t mask) {
 
 // Reads one bit for each set bit of `mask`, and puts it there.
 VW_INLINE uint64_t vw_take_under(const uint8_t *bytes, uint32_t *at, uint64_t mask) {
+    uint32_t count = vw_popcount(mask);
+#ifdef __CUDA_ARCH__
     uint64_t bits = vw_peek(bytes, *at);
-    *at += vw_popcount(mask);
+#else
+    uint64_t bits = vw_load(bytes + *at / 8, 8) >> *at % 8;
+    if (__builtin_expect(count > 57, 0))
+        bits = vw_peek(bytes, *at);
+#endif
+    *at += count;
     return vw_deposit(bits, mask);
 }
 

@@ -11,9 +11,6 @@
 
 enum {
     VW_Z_VECTORS = VW_BRICK_Z / VW_LANES,
-    // One spare vector keeps the samples of a column out of each other's cache sets.
-    VW_ROW_VECTORS = VW_BRICK_X + 1,
-    VW_TILE_VOXELS = 64,
     VW_OCTETS = VW_WIDE_LANES ? 3 : 2,
     VW_VECTOR_WORDS = VW_VECTOR_BYTES / 8,
 };
@@ -46,24 +43,8 @@ VW_INLINE int vw_lower_family(int tile) {
     return tile < 4 ? tile : tile + 4;
 }
 
-// Where in a block's slice the coefficient at `index` of a tile's bytes lies.
-VW_INLINE int vw_block_offset(vw_tile tile, int index) {
-    int x = tile.x * 8 + index % 2 * 4 + index / 8 % 4;
-    int y = tile.y * 8 + index / 2 % 4 * 2 + index / 32;
-    int half = (x | y) >= 16 ? 16 : (x | y) >= 8 ? 8 : 4, step = 16 / half;
-    return (2 * (y % half) + y / half) * step * VW_ROW_VECTORS + (2 * (x % half) + x / half) * step;
-}
-
-// vw_block_offset for a whole tile. Outside the root, all tiles share one pattern.
-VW_INLINE void vw_tile_offsets(vw_tile tile, int offsets[VW_TILE_VOXELS]) {
-    const vw_tile root = {0, 0, 0}, fine = {2, 0, 0};
-    int band = vw_tile_band(tile.x, tile.y);
-    int first = vw_block_offset(tile, 0), step = band < VW_COARSE_BANDS ? 2 : 1;
-    VW_UNROLL
-    for (int i = 0; i < VW_TILE_VOXELS; i++)
-        offsets[i] = band == 0
-                         ? vw_block_offset(root, i)
-                         : first + (vw_block_offset(fine, i) - vw_block_offset(fine, 0)) * step;
+VW_INLINE const uint16_t *vw_tile_offsets(vw_tile tile) {
+    return vw_tables.tile_offsets[tile.y][tile.x];
 }
 
 // The filter for row `y` of a level, counted in that level's samples.

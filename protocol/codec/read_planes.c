@@ -93,23 +93,29 @@ static bool lay_out(reader *r, int plane, vw_bytes segment, uint32_t at) {
     return true;
 }
 
-VW_INLINE void decode_symbols(const chunk *chunks, uint32_t at[TOGETHER], uint32_t done,
-                              int count) {
+// A marker above each window's bits says afterwards how many of them were used.
+VW_INLINE void decode_symbols(const chunk *chunks, uint32_t at[TOGETHER], size_t done, int count) {
+    uint64_t windows[TOGETHER];
+    const uint16_t *tables[TOGETHER];
+    uint8_t *outs[TOGETHER];
     VW_UNROLL
     for (int c = 0; c < TOGETHER; c++) {
-        const uint16_t *table = chunks[c].table;
-        uint8_t *out = chunks[c].out + done;
-        uint64_t window = vw_load(chunks[c].bytes + at[c] / 8, 8) >> at[c] % 8;
-        uint32_t used = 0;
-        VW_UNROLL
-        for (int i = 0; i < count; i++) {
-            uint32_t entry = table[window & ((1 << VW_CODE_BITS) - 1)];
-            out[i] = (uint8_t)(entry >> 8);
-            window >>= entry & 63;
-            used += entry;
-        }
-        at[c] += used & 0xff;
+        windows[c] = vw_load(chunks[c].bytes + at[c] / 8, 8) >> at[c] % 8 | 1ULL << 63;
+        tables[c] = chunks[c].table;
+        outs[c] = chunks[c].out + done;
     }
+    VW_UNROLL
+    for (int i = 0; i < count; i++) {
+        VW_UNROLL
+        for (int c = 0; c < TOGETHER; c++) {
+            uint32_t entry = tables[c][windows[c] % (1 << VW_CODE_BITS)];
+            windows[c] >>= entry & 63;
+            outs[c][i] = (uint8_t)(entry >> 8);
+        }
+    }
+    VW_UNROLL
+    for (int c = 0; c < TOGETHER; c++)
+        at[c] += __builtin_clzll(windows[c]);
 }
 
 static void decode_chunks(reader *r) {
@@ -201,16 +207,18 @@ static uint32_t fill_plane(const plane_layout *layout, int plane, int wanted, vw
             planes->used[f] = (uint8_t)(plane + 1);
         }
         gather(layout->groups[f], streams, &planes->bits[plane][8 * f]);
+        uint64_t fresh[8];
+        for (size_t i = 0; i < 8; i++) {
+            fresh[i] = planes->bits[plane][8 * f + i] & ~planes->nonzero[8 * f + i];
+            planes->nonzero[8 * f + i] |= fresh[i];
+        }
         VW_UNROLL
         for (size_t i = 0; i < 8; i++) {
-            size_t w = 8 * f + i;
-            uint64_t fresh = planes->bits[plane][w] & ~planes->nonzero[w];
 #ifndef __BMI2__
-            if (!fresh)
+            if (!fresh[i])
                 continue;
 #endif
-            planes->nonzero[w] |= fresh;
-            planes->signs[w] |= vw_take_under(bytes, &at, fresh);
+            planes->signs[8 * f + i] |= vw_take_under(bytes, &at, fresh[i]);
         }
     }
     return at;

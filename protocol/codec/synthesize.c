@@ -45,7 +45,7 @@ VW_INLINE void place_tile(const vw_brick *brick, const vw_bank *bank, const vw_p
                           int lower, int depth, int level, vw_block *block) {
     const vw_lane zero = {0};
     vw_tile_bytes bytes;
-    int octets[4] = {0}, offsets[VW_TILE_VOXELS];
+    int octets[4] = {0};
     for (int quarter = 0; quarter < 4 >> level; quarter++) {
         int family = quarter < 2 ? lower : vw_upper_family(lower);
         if (planes->used[family])
@@ -54,7 +54,7 @@ VW_INLINE void place_tile(const vw_brick *brick, const vw_bank *bank, const vw_p
                                           vw_missing_planes(brick), &bytes, 4 * (size_t)quarter);
     }
     vw_tile tile = vw_family_tile(lower);
-    vw_tile_offsets(tile, offsets);
+    const uint16_t *offsets = vw_tile_offsets(tile);
     bool empty = !(octets[0] | octets[1] | octets[2] | octets[3]);
     for (int first = 0; first < VW_TILE_VOXELS; first += VW_LANES) {
         vw_lane column[VW_BRICK_Z];
@@ -139,22 +139,26 @@ VW_INLINE void store_slices(const vw_lane *slice, const vw_brick *brick, uint32_
     base += (uint32_t)centre << scale;
     for (size_t y = 0; y < output.size[1]; y++) {
         const vw_lane *row = slice + (y * VW_ROW_VECTORS << output.level);
+        vw_lane squares[VW_BRICK_X];
         for (size_t x = 0; x < output.size[0]; x += VW_LANES) {
             vw_lane square[VW_LANES];
             VW_UNROLL
             for (size_t i = 0; i < VW_LANES; i++)
                 square[i] = vw_clamp(row[((x + i) << output.level) % VW_BRICK_X], low, high);
             vw_transpose(square);
-            uint8_t *out = output.voxels + first_z * output.slice_stride + y * output.row_stride +
-                           x * output.voxel_bytes;
-            size_t count = output.size[0] - x;
-            uint32_t slices = VW_MIN(VW_LANES, output.size[2] - first_z);
-            for (uint32_t z = 0; z < slices; z++, out += output.slice_stride) {
-                if (count >= VW_LANES)
-                    store_voxels(out, square[z], base, scale, output.voxel_bytes, VW_LANES);
-                else
-                    store_voxels(out, square[z], base, scale, output.voxel_bytes, count);
-            }
+            VW_UNROLL
+            for (size_t i = 0; i < VW_LANES; i++)
+                squares[x + i] = square[i];
+        }
+        // Slices often share a cache set, so each row is finished before the next slice is touched.
+        uint8_t *out = output.voxels + first_z * output.slice_stride + y * output.row_stride;
+        uint32_t slices = VW_MIN(VW_LANES, output.size[2] - first_z);
+        for (uint32_t z = 0; z < slices; z++, out += output.slice_stride) {
+            size_t x = 0;
+            for (; x + VW_LANES <= output.size[0]; x += VW_LANES)
+                store_voxels(out + x * output.voxel_bytes, squares[x + z], base, scale, output.voxel_bytes, VW_LANES);
+            if (x < output.size[0])
+                store_voxels(out + x * output.voxel_bytes, squares[x + z], base, scale, output.voxel_bytes, output.size[0] - x);
         }
     }
 }

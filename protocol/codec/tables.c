@@ -89,6 +89,15 @@ static void fill_masks(void) {
     }
 }
 
+static void fill_offsets(int tile_x, int tile_y) {
+    for (int i = 0; i < VW_TILE_VOXELS; i++) {
+        int x = tile_x * 8 + i % 2 * 4 + i / 8 % 4, y = tile_y * 8 + i / 2 % 4 * 2 + i / 32;
+        int half = (x | y) >= 16 ? 16 : (x | y) >= 8 ? 8 : 4;
+        int column = 2 * (x % half) + x / half, row = 2 * (y % half) + y / half;
+        vw_tables.tile_offsets[tile_y][tile_x][i] = (uint16_t)((row * VW_ROW_VECTORS + column) * (16 / half));
+    }
+}
+
 #ifndef __wasm__
 __attribute__((constructor))
 #endif
@@ -96,4 +105,6 @@ void vw_fill_tables(void) {
     for (int which = 0; which < VW_CODES; which++)
         fill_code(which);
     fill_masks();
+    for (int tile = 0; tile < 16; tile++)
+        fill_offsets(tile % 4, tile / 4);
 }
