@@ -25,6 +25,8 @@ typedef struct plane_layout {
 typedef struct reader {
     vw_family families[VW_FAMILIES];
     uint32_t open;
+    uint32_t lacking_words, lacking_groups; // families in which some are not yet significant
+    int most_shift;
     int wanted, depth; // families to decode; bits in a coefficient
     int chunk_count;
     chunk chunks[VW_MAX_CHUNKS + TOGETHER];
@@ -32,23 +34,38 @@ typedef struct reader {
     plane_layout layouts[VW_MAX_PLANES];
 } reader;
 
-static uint32_t read_groups(reader *r, int plane, uint32_t at) {
+VW_INLINE uint64_t live_groups(const reader *r, int family, int plane, bool all_live) {
+    return all_live ? r->families[family].existing : vw_live_groups(&r->families[family], plane, r->depth);
+}
+
+VW_INLINE uint32_t read_groups(reader *r, int plane, uint32_t at, bool all_live) {
     plane_layout *layout = &r->layouts[plane];
-    uint64_t live[VW_FAMILIES], new_words[VW_FAMILIES];
-    r->open = vw_read_tree(layout->bytes, &at, r->open);
-    for (uint32_t rest = r->open; rest; rest &= rest - 1) {
+    const uint8_t *bytes = layout->bytes;
+    uint64_t new_words[VW_FAMILIES] = {0};
+    uint32_t open = r->open = vw_read_tree(bytes, &at, r->open), full = 0;
+    for (uint32_t rest = open & r->lacking_words; rest; rest &= rest - 1) {
         int f = __builtin_ctz(rest);
-        live[f] = vw_live_groups(&r->families[f], plane, r->depth);
-        uint64_t candidates = vw_word_candidates(&r->families[f], live[f]);
-        new_words[f] = candidates ? vw_take_under(layout->bytes, &at, candidates) : 0;
+        uint64_t candidates = vw_word_candidates(&r->families[f], live_groups(r, f, plane, all_live));
+        new_words[f] = vw_take_under(bytes, &at, candidates);
+        full |= (uint32_t)(all_live && new_words[f] == candidates) << f;
     }
-    __builtin_memset(layout->groups, 0, sizeof layout->groups);
-    for (uint32_t rest = r->open; rest; rest &= rest - 1) {
+    r->lacking_words &= ~full;
+    full = 0;
+    if (open != UINT32_MAX)
+        __builtin_memset(layout->groups, 0, sizeof layout->groups);
+    for (uint32_t rest = open & ~r->lacking_groups; rest; rest &= rest - 1) {
         int f = __builtin_ctz(rest);
-        uint64_t candidates = vw_group_candidates(&r->families[f], live[f], new_words[f]);
-        uint64_t new_groups = candidates ? vw_take_under(layout->bytes, &at, candidates) : 0;
-        vw_advance_family(&r->families[f], live[f], new_groups, layout->groups[f]);
+        vw_advance_family(&r->families[f], live_groups(r, f, plane, all_live), 0, layout->groups[f]);
     }
+    for (uint32_t rest = open & r->lacking_groups; rest; rest &= rest - 1) {
+        int f = __builtin_ctz(rest);
+        vw_family *family = &r->families[f];
+        uint64_t live = live_groups(r, f, plane, all_live);
+        uint64_t new_groups = vw_take_under(bytes, &at, vw_group_candidates(family, live, new_words[f]));
+        vw_advance_family(family, live, new_groups, layout->groups[f]);
+        full |= (uint32_t)((family->latest | family->older) == family->existing) << f;
+    }
+    r->lacking_groups &= ~full;
     return at;
 }
 
@@ -59,11 +76,19 @@ static uint32_t count_bytes(const plane_layout *layout, int stream, int from, in
     return count;
 }
 
+// Each segment lies in another part of the file, too far apart for the processor to foresee.
+VW_INLINE void prefetch(vw_bytes segment, uint32_t from, uint32_t to) {
+    for (uint32_t at = from; at < VW_MIN(to, segment.size); at += 64)
+        __builtin_prefetch(segment.data + at, 0, 2);
+}
+
 // Finds a plane's streams, and lists the chunks that the wanted families need.
 static bool lay_out(reader *r, int plane, vw_bytes segment, uint32_t at) {
     plane_layout *layout = &r->layouts[plane];
     layout->bytes = segment.data;
-    at = read_groups(r, plane, at);
+    if (r->wanted == VW_FAMILIES)
+        prefetch(segment, 256, segment.size);
+    at = plane >= r->most_shift && plane < r->depth ? read_groups(r, plane, at, true) : read_groups(r, plane, at, false);
     uint32_t older = count_bytes(layout, VW_OLDER, 0, VW_FAMILIES);
     int first_chunk = r->chunk_count;
     uint32_t coded_bits = 0;
@@ -194,6 +219,23 @@ VW_INLINE void gather(const uint64_t groups[VW_STREAMS], const uint8_t *streams[
 }
 #endif
 
+// The signs of two words nearly always come with one load.
+VW_INLINE void read_signs(const uint8_t *bytes, uint32_t *at, const uint64_t fresh[2], uint64_t signs[2]) {
+#ifdef __BMI2__
+    uint32_t first = vw_popcount(fresh[0]), both = first + vw_popcount(fresh[1]);
+    if (__builtin_expect(both <= 57, 1)) {
+        uint64_t bits = vw_load(bytes + *at / 8, 8) >> *at % 8;
+        signs[0] |= vw_deposit(bits, fresh[0]);
+        signs[1] |= vw_deposit(bits >> first, fresh[1]);
+        *at += both;
+        return;
+    }
+#endif
+    for (int i = 0; i < 2; i++)
+        if (fresh[i])
+            signs[i] |= vw_take_under(bytes, at, fresh[i]);
+}
+
 // Fills one plane, and reads the signs of the coefficients that it shows not to be 0.
 static uint32_t fill_plane(const plane_layout *layout, int plane, int wanted, vw_planes *planes) {
     const uint8_t *streams[VW_STREAMS] = {layout->streams[0], layout->streams[1],
@@ -213,13 +255,8 @@ static uint32_t fill_plane(const plane_layout *layout, int plane, int wanted, vw
             planes->nonzero[8 * f + i] |= fresh[i];
         }
         VW_UNROLL
-        for (size_t i = 0; i < 8; i++) {
-#ifndef __BMI2__
-            if (!fresh[i])
-                continue;
-#endif
-            planes->signs[8 * f + i] |= vw_take_under(bytes, &at, fresh[i]);
-        }
+        for (size_t i = 0; i < 8; i += 2)
+            read_signs(bytes, &at, fresh + i, &planes->signs[8 * f + i]);
     }
     return at;
 }
@@ -227,15 +264,20 @@ static uint32_t fill_plane(const plane_layout *layout, int plane, int wanted, vw
 bool VW_VARIANT(vw_read_planes)(const vw_batch *batch, const vw_brick *brick, int level,
                                 vw_planes *planes) {
     reader r;
-    r.open = 0;
+    r.open = r.most_shift = 0;
+    r.lacking_words = r.lacking_groups = UINT32_MAX;
     r.wanted = vw_families_at_level(level);
     r.depth = vw_depth(brick);
     r.chunk_count = 0;
+    VW_UNROLL
     for (int f = 0; f < VW_FAMILIES; f++) {
         r.families[f] = vw_start_family(brick, &batch->banks[brick->bank], f);
+        r.most_shift = VW_MAX(r.most_shift, VW_MAX(r.families[f].shift[0], r.families[f].shift[1]));
         r.open |= (uint32_t)!r.families[f].existing << f;
     }
     int top = brick->planes - 1, bottom = vw_missing_planes(brick);
+    for (int plane = top; plane >= bottom; plane--)
+        prefetch(vw_segment_bytes(batch, brick, top - plane), 0, 256);
     for (int plane = top; plane >= bottom; plane--)
         if (!lay_out(&r, plane, vw_segment_bytes(batch, brick, top - plane),
                      vw_plane_start(brick, top - plane)))

@@ -4,6 +4,7 @@
 // Fills the bytes of four slices from half a family. Returns how many octets hold their values.
 VW_INLINE int unpack_half(const vw_planes *planes, size_t family, size_t half, int shift,
                           int bottom, vw_tile_bytes *bytes, size_t z) {
+    static const uint64_t zeros[4] __attribute__((aligned(32)));
     const vw_bits zero = {0};
     int used = planes->used[family];
     int octets = VW_CLAMP(used - shift, 0, 8 * VW_OCTETS - 1) / 8 + 1;
@@ -13,13 +14,15 @@ VW_INLINE int unpack_half(const vw_planes *planes, size_t family, size_t half, i
         vw_bits nonzero = *(const vw_bits *)&planes->nonzero[word];
         for (int octet = 0; octet < octets; octet++) {
             vw_bits rows[8];
+            int first = 8 * octet + shift;
             VW_UNROLL
-            for (int i = 0; i < 8; i++) {
-                int plane = 8 * octet + i + shift;
-                if (plane < bottom)
-                    rows[i] = vw_guesses_one(plane, bottom) ? nonzero : zero;
-                else
-                    rows[i] = plane < used ? *(const vw_bits *)&planes->bits[plane][word] : zero;
+            for (int i = 0; i < 8; i++)
+                rows[i] = *(const vw_bits *)(first + i < used ? &planes->bits[first + i][word] : zeros);
+            if (first < bottom) {
+                VW_UNROLL
+                for (int i = 0; i < 8; i++)
+                    if (first + i < bottom)
+                        rows[i] = vw_guesses_one(first + i, bottom) ? nonzero : zero;
             }
             vw_negate_octet(rows, signs, &seen);
             vw_transpose_octet(rows);
