@@ -50,7 +50,8 @@ VW_INLINE void vw_store(uint8_t *bytes, uint64_t value, size_t count) {
 // 64 bits that start `shift` % 32 bits into an aligned word.
 static __device__ __forceinline__ uint64_t vw_peek_words(const uint32_t *words, uint32_t shift) {
     uint32_t first = __ldg(words), second = __ldg(words + 1), third = __ldg(words + 2);
-    return __funnelshift_r(first, second, shift) | (uint64_t)__funnelshift_r(second, third, shift) << 32;
+    return __funnelshift_r(first, second, shift) | (uint64_t)__funnelshift_r(second, third, shift)
+                                                       << 32;
 }
 #endif
 

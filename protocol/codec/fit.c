@@ -7,7 +7,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { UNIT = 1 << VW_TAP_BITS, BEHIND_ODD = 1, BESIDE = 2, MAX_ROOM = VW_BRICK_X, IMPULSE = 1 << 12 };
+enum {
+    UNIT = 1 << VW_TAP_BITS,
+    BEHIND_ODD = 1,
+    BESIDE = 2,
+    MAX_ROOM = VW_BRICK_X,
+    IMPULSE = 1 << 12
+};
 
 static const double FADE = 0.75; // of what was known, at each slab
 // Both trade a little size for less error in early planes. The update is nearly the one that makes
@@ -84,7 +90,8 @@ static void observe(const pass *p, const vw_lane *line, int length, equations su
     }
 }
 
-VW_INLINE void split_line(vw_lane *line, ptrdiff_t step, int room, int length, const vw_lifter *lifter) {
+VW_INLINE void split_line(vw_lane *line, ptrdiff_t step, int room, int length,
+                          const vw_lifter *lifter) {
     vw_lane halves[MAX_ROOM];
     vw_lift(line, step, halves, halves + room / 2, 1, room, length, lifter);
     for (int i = 0; i < room; i++)
@@ -148,7 +155,8 @@ static double dot(const vw_lane *a, const vw_lane *b, int count) {
     return sum;
 }
 
-// Least squares again: a detail's trace in the samples, less as much as the two lows beside it hold.
+// Least squares again: a detail's trace in the samples, less as much as the two lows beside it
+// hold.
 static void set_update(vw_filter *filter, bool is_long) {
     vw_lane low[MAX_ROOM + 2] = {0}, detail[MAX_ROOM] = {0};
     vw_lane *before = low + 2, *after = low;
@@ -161,7 +169,8 @@ static void set_update(vw_filter *filter, bool is_long) {
     double overlap[2] = {dot(detail, after, MAX_ROOM), dot(detail, before, MAX_ROOM)};
     for (int k = 0; k < 2; k++) {
         double tap = (shared * overlap[1 - k] - own * overlap[k]) / (own * own - shared * shared);
-        filter->taps[3][k] = (int8_t)VW_CLAMP(lround(UPDATE_SHARE * UNIT * tap), -INT8_MAX, INT8_MAX);
+        filter->taps[3][k] =
+            (int8_t)VW_CLAMP(lround(UPDATE_SHARE * UNIT * tap), -INT8_MAX, INT8_MAX);
     }
 }
 
@@ -218,13 +227,13 @@ static void set_shifts(vw_bank *bank) {
             columns[i] = &bank->xy[i][VW_COLUMNS];
             rows[i] = &bank->xy[i][i == level && high_y ? VW_HIGH_ROWS : VW_LOW_ROWS];
         }
-        double in_plane = gain(columns, level + 1, true, high_y) * gain(rows, level + 1, true, high_x);
+        double in_plane =
+            gain(columns, level + 1, true, high_y) * gain(rows, level + 1, true, high_x);
         const vw_filter *along_z[2] = {&bank->z[band], &bank->second_z[band % VW_COARSE_BANDS]};
         for (int part = 0; part < 3; part++) {
             int levels = part < 2 && band < VW_COARSE_BANDS ? 2 : 1;
             double total = in_plane * gain(along_z, levels, false, part == 3 - levels);
-            bank->shift[band][part] =
-                (uint8_t)VW_CLAMP(lround(log2(total)), 0, VW_MAX_SHIFT);
+            bank->shift[band][part] = (uint8_t)VW_CLAMP(lround(log2(total)), 0, VW_MAX_SHIFT);
         }
     }
 }

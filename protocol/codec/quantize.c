@@ -185,7 +185,8 @@ VECTORIZED static void centre(vw_quantized *q) {
             above += ((int32_t *)q->integers.at[z])[i] - q->brick.low;
         sum += above;
     }
-    q->brick.mean = (uint8_t)VW_MIN((sum * 256 / (depth * VW_SLICE_VOXELS) + range / 2) / range, 255);
+    q->brick.mean =
+        (uint8_t)VW_MIN((sum * 256 / (depth * VW_SLICE_VOXELS) + range / 2) / range, 255);
     int32_t middle = vw_centre(&q->brick);
     for (int z = 0; z < depth; z++) {
         int32_t *slice = (int32_t *)q->integers.at[z];

@@ -35,7 +35,8 @@ typedef struct reader {
 } reader;
 
 VW_INLINE uint64_t live_groups(const reader *r, int family, int plane, bool all_live) {
-    return all_live ? r->families[family].existing : vw_live_groups(&r->families[family], plane, r->depth);
+    return all_live ? r->families[family].existing
+                    : vw_live_groups(&r->families[family], plane, r->depth);
 }
 
 VW_INLINE uint32_t read_groups(reader *r, int plane, uint32_t at, bool all_live) {
@@ -45,7 +46,8 @@ VW_INLINE uint32_t read_groups(reader *r, int plane, uint32_t at, bool all_live)
     uint32_t open = r->open = vw_read_tree(bytes, &at, r->open), full = 0;
     for (uint32_t rest = open & r->lacking_words; rest; rest &= rest - 1) {
         int f = __builtin_ctz(rest);
-        uint64_t candidates = vw_word_candidates(&r->families[f], live_groups(r, f, plane, all_live));
+        uint64_t candidates =
+            vw_word_candidates(&r->families[f], live_groups(r, f, plane, all_live));
         new_words[f] = vw_take_under(bytes, &at, candidates);
         full |= (uint32_t)(all_live && new_words[f] == candidates) << f;
     }
@@ -55,13 +57,15 @@ VW_INLINE uint32_t read_groups(reader *r, int plane, uint32_t at, bool all_live)
         __builtin_memset(layout->groups, 0, sizeof layout->groups);
     for (uint32_t rest = open & ~r->lacking_groups; rest; rest &= rest - 1) {
         int f = __builtin_ctz(rest);
-        vw_advance_family(&r->families[f], live_groups(r, f, plane, all_live), 0, layout->groups[f]);
+        vw_advance_family(&r->families[f], live_groups(r, f, plane, all_live), 0,
+                          layout->groups[f]);
     }
     for (uint32_t rest = open & r->lacking_groups; rest; rest &= rest - 1) {
         int f = __builtin_ctz(rest);
         vw_family *family = &r->families[f];
         uint64_t live = live_groups(r, f, plane, all_live);
-        uint64_t new_groups = vw_take_under(bytes, &at, vw_group_candidates(family, live, new_words[f]));
+        uint64_t new_groups =
+            vw_take_under(bytes, &at, vw_group_candidates(family, live, new_words[f]));
         vw_advance_family(family, live, new_groups, layout->groups[f]);
         full |= (uint32_t)((family->latest | family->older) == family->existing) << f;
     }
@@ -88,7 +92,8 @@ static bool lay_out(reader *r, int plane, vw_bytes segment, uint32_t at) {
     layout->bytes = segment.data;
     if (r->wanted == VW_FAMILIES)
         prefetch(segment, 256, segment.size);
-    at = plane >= r->most_shift && plane < r->depth ? read_groups(r, plane, at, true) : read_groups(r, plane, at, false);
+    at = plane >= r->most_shift && plane < r->depth ? read_groups(r, plane, at, true)
+                                                    : read_groups(r, plane, at, false);
     uint32_t older = count_bytes(layout, VW_OLDER, 0, VW_FAMILIES);
     int first_chunk = r->chunk_count;
     uint32_t coded_bits = 0;
@@ -220,7 +225,8 @@ VW_INLINE void gather(const uint64_t groups[VW_STREAMS], const uint8_t *streams[
 #endif
 
 // The signs of two words nearly always come with one load.
-VW_INLINE void read_signs(const uint8_t *bytes, uint32_t *at, const uint64_t fresh[2], uint64_t signs[2]) {
+VW_INLINE void read_signs(const uint8_t *bytes, uint32_t *at, const uint64_t fresh[2],
+                          uint64_t signs[2]) {
 #ifdef __BMI2__
     uint32_t first = vw_popcount(fresh[0]), both = first + vw_popcount(fresh[1]);
     if (__builtin_expect(both <= 57, 1)) {

@@ -17,7 +17,8 @@ VW_INLINE int unpack_half(const vw_planes *planes, size_t family, size_t half, i
             int first = 8 * octet + shift;
             VW_UNROLL
             for (int i = 0; i < 8; i++)
-                rows[i] = *(const vw_bits *)(first + i < used ? &planes->bits[first + i][word] : zeros);
+                rows[i] =
+                    *(const vw_bits *)(first + i < used ? &planes->bits[first + i][word] : zeros);
             if (first < bottom) {
                 VW_UNROLL
                 for (int i = 0; i < 8; i++)
@@ -159,9 +160,11 @@ VW_INLINE void store_slices(const vw_lane *slice, const vw_brick *brick, uint32_
         for (uint32_t z = 0; z < slices; z++, out += output.slice_stride) {
             size_t x = 0;
             for (; x + VW_LANES <= output.size[0]; x += VW_LANES)
-                store_voxels(out + x * output.voxel_bytes, squares[x + z], base, scale, output.voxel_bytes, VW_LANES);
+                store_voxels(out + x * output.voxel_bytes, squares[x + z], base, scale,
+                             output.voxel_bytes, VW_LANES);
             if (x < output.size[0])
-                store_voxels(out + x * output.voxel_bytes, squares[x + z], base, scale, output.voxel_bytes, output.size[0] - x);
+                store_voxels(out + x * output.voxel_bytes, squares[x + z], base, scale,
+                             output.voxel_bytes, output.size[0] - x);
         }
     }
 }

@@ -94,7 +94,8 @@ static void fill_offsets(int tile_x, int tile_y) {
         int x = tile_x * 8 + i % 2 * 4 + i / 8 % 4, y = tile_y * 8 + i / 2 % 4 * 2 + i / 32;
         int half = (x | y) >= 16 ? 16 : (x | y) >= 8 ? 8 : 4;
         int column = 2 * (x % half) + x / half, row = 2 * (y % half) + y / half;
-        vw_tables.tile_offsets[tile_y][tile_x][i] = (uint16_t)((row * VW_ROW_VECTORS + column) * (16 / half));
+        vw_tables.tile_offsets[tile_y][tile_x][i] =
+            (uint16_t)((row * VW_ROW_VECTORS + column) * (16 / half));
     }
 }
 

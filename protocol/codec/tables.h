@@ -9,7 +9,8 @@ enum {
     VW_CODES_PER_STREAM = 1 << VW_SELECTOR_BITS,
     VW_CODES = 2 * VW_CODES_PER_STREAM, // for first bytes, then for second bytes
     VW_TILE_VOXELS = 64,
-    // In a block (block.h), one spare vector keeps a column's samples out of each other's cache sets.
+    // In a block (block.h), one spare vector keeps a column's samples out of each other's cache
+    // sets.
     VW_ROW_VECTORS = 33,
 };
 

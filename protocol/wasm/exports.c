@@ -155,7 +155,10 @@ const char *decode(uint32_t first, uint32_t count, int level, double threshold, 
     const vw_shape *shape = &header.shape;
     if (!are_bricks(first, count) || level < 0 || level > VW_MAX_LEVEL)
         return "there are no such bricks";
-    vw_batch batch = {.type = vw_brick_type(shape->type), .segments = stream_index.segments, .banks = stream_index.banks, .data = stream};
+    vw_batch batch = {.type = vw_brick_type(shape->type),
+                      .segments = stream_index.segments,
+                      .banks = stream_index.banks,
+                      .data = stream};
     uint64_t width = vw_at_level(shape->dims[0], level);
     vw_output output = {slab, width, width * vw_at_level(shape->dims[1], level), level};
     int lowest = threshold > 0 ? vw_lowest_plane(threshold) : VW_LOWEST_PLANE;

@@ -14,9 +14,9 @@ typedef struct trial {
 } trial;
 
 static const trial trials[] = {
-    {"lossless", 0, 0, 1},          {"threshold 1", 1, 0, 1},       {"threshold 2", 2, 0, 1},
-    {"threshold 8", 8, 0, 1},       {"threshold 64", 64, 0, 1},     {"50% of bricks", 0, 0, 0.5},
-    {"25% of bricks", 0, 0, 0.25},  {"5% of bricks", 0, 0, 0.05},   {"half resolution", 0, 1, 1},
+    {"lossless", 0, 0, 1},           {"threshold 1", 1, 0, 1},     {"threshold 2", 2, 0, 1},
+    {"threshold 8", 8, 0, 1},        {"threshold 64", 64, 0, 1},   {"50% of bricks", 0, 0, 0.5},
+    {"25% of bricks", 0, 0, 0.25},   {"5% of bricks", 0, 0, 0.05}, {"half resolution", 0, 1, 1},
     {"quarter resolution", 0, 2, 1},
 };
 
@@ -54,14 +54,16 @@ static void choose_bricks(decoding *job, const trial *t) {
     out->slice_stride = out->row_stride * vw_at_level(shape->dims[1], t->level);
     for (uint32_t i = 0; i < job->count; i++) {
         vw_box box = vw_brick_box(shape, job->list[i]);
-        uint64_t offset = box.origin[0] + box.origin[1] * out->row_stride + box.origin[2] * out->slice_stride;
+        uint64_t offset =
+            box.origin[0] + box.origin[1] * out->row_stride + box.origin[2] * out->slice_stride;
         job->targets[i] = (vw_target){offset >> t->level, i};
     }
 }
 
 static vw_status decode(void *context) {
     decoding *job = context;
-    VW_TRY(vw_queue_decode(job->queue, vw_bricks_batch(job->bricks), job->targets, job->count, &job->output));
+    VW_TRY(vw_queue_decode(job->queue, vw_bricks_batch(job->bricks), job->targets, job->count,
+                           &job->output));
     return vw_queue_wait(job->queue);
 }
 
@@ -75,7 +77,8 @@ static vw_status load(void *context) {
 
 static vw_status time_trial(decoding *job, const trial *t, double *ms) {
     choose_bricks(job, t);
-    VW_TRY(vw_bricks_load(job->file, job->queue, job->list, job->count, t->threshold, &job->bricks));
+    VW_TRY(
+        vw_bricks_load(job->file, job->queue, job->list, job->count, t->threshold, &job->bricks));
     vw_status status = vw_median_ms(decode, job, ms);
     vw_bricks_free(job->queue, job->bricks);
     return status;
@@ -114,7 +117,8 @@ static vw_status bench_on(vw_file *file, vw_device *device) {
                            ? vw_file_brick_ranges(file, 0, job.total, job.ranges)
                            : vw_no_memory();
     if (!VW_FAILED(status))
-        status = vw_queue_alloc(job.queue, voxels * vw_type_bytes(vw_brick_type(shape->type)), &job.output.voxels);
+        status = vw_queue_alloc(job.queue, voxels * vw_type_bytes(vw_brick_type(shape->type)),
+                                &job.output.voxels);
     if (!VW_FAILED(status))
         status = run_trials(&job, (double)voxels);
     vw_queue_free(job.queue, job.output.voxels);

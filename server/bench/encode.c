@@ -51,14 +51,17 @@ static vw_status time_encoding(encoding *job) {
     job->voxels = malloc(count * vw_type_bytes(job->shape.type));
     if (!job->voxels)
         return vw_no_memory();
-    VW_TRY(vw_read_box(job->file, job->queue, &(vw_read){.box.size = {dims[0], dims[1], dims[2]}}, job->voxels));
+    VW_TRY(vw_read_box(job->file, job->queue, &(vw_read){.box.size = {dims[0], dims[1], dims[2]}},
+                       job->voxels));
     for (int limit = 1; limit >= 0; limit--) {
         double ms = 0;
         vw_limit_threads(limit);
         VW_TRY(vw_median_ms(encode, job, &ms));
-        vw_report((double)count / ms / 1e3, "Mvoxel/s", "CPU encode, %s", limit ? "one core" : "all cores");
+        vw_report((double)count / ms / 1e3, "Mvoxel/s", "CPU encode, %s",
+                  limit ? "one core" : "all cores");
     }
-    vw_report(8.0 * (double)vw_file_stream_bytes(job->file) / (double)count / vw_file_shape(job->file)->times,
+    vw_report(8.0 * (double)vw_file_stream_bytes(job->file) / (double)count /
+                  vw_file_shape(job->file)->times,
               "bits/voxel", "Size without the source's headers");
     return vw_ok();
 }
@@ -71,7 +74,8 @@ static vw_status slice(void *context) {
     encoding *job = context;
     vw_file *file = NULL;
     VW_TRY(vw_file_open(job->path, VW_WHOLE_FILE, &file));
-    json_t *parameters = json_pack("{si si}", "axis", job->axis, "index", job->shape.dims[job->axis] / 2);
+    json_t *parameters =
+        json_pack("{si si}", "axis", job->axis, "index", job->shape.dims[job->axis] / 2);
     vw_answer answer = {0};
     vw_status status = vw_slice_answer(file, job->queue, parameters, &answer);
     job->size = answer.size;
@@ -86,7 +90,8 @@ static vw_status time_slices(encoding *job) {
         double ms = 0;
         VW_TRY(vw_median_ms(slice, job, &ms));
         vw_report(ms, "ms", "%s exact slice across %c, cold, of %zu KB",
-                  vw_device_is_cpu(job->device) ? "CPU" : "GPU", "xyz"[job->axis], job->size / 1000);
+                  vw_device_is_cpu(job->device) ? "CPU" : "GPU", "xyz"[job->axis],
+                  job->size / 1000);
     }
     return vw_ok();
 }

@@ -29,7 +29,8 @@ static vw_source brick_of(const vw_source *slab, size_t index) {
 // Samples step through the bricks by the golden ratio, which spreads them evenly over all slabs.
 static vw_status fit(const vw_source *slab, uint32_t bricks, vw_fitter *fitter) {
     fitter->unsampled += bricks;
-    uint32_t wanted = fitter->samples ? fitter->unsampled / BRICKS_PER_SAMPLE : VW_MIN(FIRST_SAMPLES, bricks);
+    uint32_t wanted =
+        fitter->samples ? fitter->unsampled / BRICKS_PER_SAMPLE : VW_MIN(FIRST_SAMPLES, bricks);
     wanted = VW_MIN(wanted, MAX_SAMPLES);
     if (wanted == 0)
         return vw_ok();
@@ -56,8 +57,7 @@ static vw_status encode_brick(void *context, size_t index) {
     const slab_job *job = context;
     vw_source source = brick_of(job->slab, index);
     vw_encoded encoded;
-    uint32_t size =
-        vw_encode_brick(vw_usable_routines(0), &source, job->bank, job->runs, &encoded);
+    uint32_t size = vw_encode_brick(vw_usable_routines(0), &source, job->bank, job->runs, &encoded);
     vw_coded_brick *coded = &job->bricks[index];
     coded->brick = encoded.brick;
     memcpy(coded->sizes, encoded.sizes, vw_segment_count(&coded->brick) * sizeof coded->sizes[0]);
@@ -78,8 +78,8 @@ vw_status vw_encode_slab(const vw_source *slab, bool labels, vw_fitter *fitter,
     if (!labels)
         VW_TRY(fit(slab, count, fitter));
     // Runs decode slowly on a GPU, and the odd flat brick of a scan gains little by them.
-    vw_use_of_runs runs = labels ? VW_ALWAYS_RUNS
+    vw_use_of_runs runs = labels                                            ? VW_ALWAYS_RUNS
                           : 4 * fitter->flat_samples >= 3 * fitter->samples ? VW_RUNS_WHERE_SMALLER
-                                                                        : VW_NO_RUNS;
+                                                                            : VW_NO_RUNS;
     return vw_parallel(count, encode_brick, &(slab_job){slab, &fitter->bank, runs, bricks});
 }

@@ -58,8 +58,9 @@ static std::vector<uint8_t> prepare(const char *path) {
     return bytes;
 }
 
-static void measure(const char *name, const std::vector<uint8_t> &bytes, auto packing, auto unpacking,
-                    auto largest, auto pack_room, auto unpack_room, auto pack, auto unpack) {
+static void measure(const char *name, const std::vector<uint8_t> &bytes, auto packing,
+                    auto unpacking, auto largest, auto pack_room, auto unpack_room, auto pack,
+                    auto unpack) {
     size_t count = bytes.size() / CHUNK_BYTES, stride = 0, pack_bytes = 0, unpack_bytes = 0;
     check(largest(CHUNK_BYTES, packing, &stride));
     check(pack_room(count, CHUNK_BYTES, packing, &pack_bytes, bytes.size()));
@@ -72,28 +73,35 @@ static void measure(const char *name, const std::vector<uint8_t> &bytes, auto pa
     std::vector<size_t> whole(count, CHUNK_BYTES);
     size_t *sizes = upload(whole), *packed_sizes = upload(whole), *actual = upload(whole);
     nvcompStatus_t *statuses = upload(std::vector<nvcompStatus_t>(count));
-    check(pack(chunks, sizes, CHUNK_BYTES, count, scratch, pack_bytes, packed, packed_sizes, packing, statuses, nullptr));
+    check(pack(chunks, sizes, CHUNK_BYTES, count, scratch, pack_bytes, packed, packed_sizes,
+               packing, statuses, nullptr));
     check(cudaMemset(plain, 0, bytes.size()));
     check(cudaDeviceSynchronize());
 
     std::vector<double> ms(51);
     for (double &one : ms) {
         auto start = std::chrono::steady_clock::now();
-        check(unpack(packed, packed_sizes, sizes, actual, count, scratch, unpack_bytes, chunks, unpacking, statuses, nullptr));
+        check(unpack(packed, packed_sizes, sizes, actual, count, scratch, unpack_bytes, chunks,
+                     unpacking, statuses, nullptr));
         check(cudaDeviceSynchronize());
-        one = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+        one = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+                  .count();
     }
     check(download(plain, bytes.size()) != bytes);
     std::sort(ms.begin(), ms.end());
     std::vector<size_t> found = download(packed_sizes, count);
     printf("nvCOMP %s decode  %.3f  ms\n", name, ms[ms.size() / 2]);
-    printf("nvCOMP %s size  %.3f  bits/voxel\n", name, 16 * std::accumulate(found.begin(), found.end(), 0.0) / bytes.size());
+    printf("nvCOMP %s size  %.3f  bits/voxel\n", name,
+           16 * std::accumulate(found.begin(), found.end(), 0.0) / bytes.size());
 }
 
-#define MEASURE(codec, bytes) \
-    measure(#codec, bytes, nvcompBatched##codec##CompressDefaultOpts, nvcompBatched##codec##DecompressDefaultOpts, \
-            nvcompBatched##codec##CompressGetMaxOutputChunkSize, nvcompBatched##codec##CompressGetTempSizeAsync, \
-            nvcompBatched##codec##DecompressGetTempSizeAsync, nvcompBatched##codec##CompressAsync, nvcompBatched##codec##DecompressAsync)
+#define MEASURE(codec, bytes)                                                                      \
+    measure(#codec, bytes, nvcompBatched##codec##CompressDefaultOpts,                              \
+            nvcompBatched##codec##DecompressDefaultOpts,                                           \
+            nvcompBatched##codec##CompressGetMaxOutputChunkSize,                                   \
+            nvcompBatched##codec##CompressGetTempSizeAsync,                                        \
+            nvcompBatched##codec##DecompressGetTempSizeAsync, nvcompBatched##codec##CompressAsync, \
+            nvcompBatched##codec##DecompressAsync)
 
 int main(int argc, char **argv) {
     check(argc != 2);

@@ -19,7 +19,8 @@ static void check_random_box(const volume *v, vw_file *file, vw_queue *queue, ui
     assert_ok(vw_read_box(file, queue, &read, box));
     for (size_t i = 0; i < (size_t)size[1] * size[2]; i++) {
         size_t y = origin[1] + i % size[1], z = read.time * dims[2] + origin[2] + i / size[1];
-        assert_memory_equal(box + i * row, v->voxels + ((z * dims[1] + y) * dims[0] + origin[0]) * voxel, row);
+        assert_memory_equal(box + i * row,
+                            v->voxels + ((z * dims[1] + y) * dims[0] + origin[0]) * voxel, row);
     }
     free(box);
 }
@@ -34,7 +35,8 @@ static void round_trips(const char *device) {
         uint8_t *decoded = malloc(v.bytes);
         vw_read read = whole(&v.shape, 0, 0);
         for (; read.time < v.shape.times; read.time++)
-            assert_ok(vw_read_box(file, queue, &read, decoded + v.bytes / v.shape.times * read.time));
+            assert_ok(
+                vw_read_box(file, queue, &read, decoded + v.bytes / v.shape.times * read.time));
         if (memcmp(decoded, v.voxels, v.bytes) != 0)
             fail_msg("case %d differs", number);
         check_random_box(&v, file, queue, &(uint64_t){number});
@@ -89,13 +91,15 @@ static void damage(const loaded *host, const loaded *other, uint64_t *seed) {
     const vw_brick *brick = host->batch->bricks;
     if (!brick->received)
         return;
-    vw_bytes segment = vw_segment_bytes(host->batch, brick, (int)(next_random(seed) % brick->received));
+    vw_bytes segment =
+        vw_segment_bytes(host->batch, brick, (int)(next_random(seed) % brick->received));
     if (!segment.size)
         return;
     uint32_t reach = next_random(seed) % 2 ? segment.size : VW_MIN(segment.size, 40);
     uint8_t *byte = (uint8_t *)segment.data + next_random(seed) % reach;
     *byte = next_random(seed);
-    assert_ok(vw_queue_upload(other->queue, (uint8_t *)other->batch->data + (byte - host->batch->data), byte, 1));
+    assert_ok(vw_queue_upload(other->queue,
+                              (uint8_t *)other->batch->data + (byte - host->batch->data), byte, 1));
 }
 
 static void check_range(const vw_brick *brick, vw_type type, int level, const void *voxels) {
@@ -103,7 +107,8 @@ static void check_range(const vw_brick *brick, vw_type type, int level, const vo
         return;
     for (uint32_t i = 0; i < VW_BRICK_VOXELS; i++) {
         uint32_t x = i % VW_BRICK_X, y = i / VW_BRICK_X % VW_BRICK_Y, z = i / VW_SLICE_VOXELS;
-        if (x << level >= brick->size[0] || y << level >= brick->size[1] || z << level >= brick->size[2])
+        if (x << level >= brick->size[0] || y << level >= brick->size[1] ||
+            z << level >= brick->size[2])
             continue;
         double value = vw_value_at(voxels, type, i);
         if (value < vw_value_at(&brick->min, type, 0) || value > vw_value_at(&brick->max, type, 0))
@@ -122,7 +127,8 @@ static void compare(const loaded *host, const loaded *other, int level, bool dam
         const vw_routines *routines = vw_usable_routines(rank);
         assert_int_equal(decode(routines ? host : other, routines, level, actual), decodes);
         if (!damaged && memcmp(actual, expected, sizeof actual) != 0)
-            fail_msg("case %d, level %d: %s differs", number, level, routines ? routines->name : "the queue");
+            fail_msg("case %d, level %d: %s differs", number, level,
+                     routines ? routines->name : "the queue");
         if (!routines)
             break;
     }
@@ -143,7 +149,8 @@ static void stopping_points(const char *device, bool damaged) {
             const vw_brick *record = &index->bricks[brick];
             int kept = (int)(next_random(&seed) % (vw_segment_count(record) + 1));
             double threshold = stop % 3 ? ldexp(1, vw_top_plane(record) + 1 - kept) : 0;
-            loaded host = load_brick(file, cpu, brick, threshold), other = load_brick(file, queue, brick, threshold);
+            loaded host = load_brick(file, cpu, brick, threshold),
+                   other = load_brick(file, queue, brick, threshold);
             if (damaged)
                 damage(&host, &other, &seed);
             compare(&host, &other, stop % 2 ? 0 : stop / 2 % 3, damaged, number);
@@ -180,12 +187,16 @@ TEST(every_instruction_set_writes_the_same_bytes) {
     for (int number = 0; number < CASES; number++) {
         volume v = make_volume(number);
         const uint32_t *dims = v.shape.dims;
-        vw_source source = {v.voxels, vw_brick_type(v.shape.type), dims[0], (size_t)dims[0] * dims[1], {0}};
+        vw_source source = {
+            v.voxels, vw_brick_type(v.shape.type), dims[0], (size_t)dims[0] * dims[1], {0}};
         for (int axis = 0; axis < 3; axis++)
             source.size[axis] = VW_MIN(dims[axis], vw_brick_side(axis));
-        uint32_t size = vw_encode_brick(vw_usable_routines(0), &source, &fitter.bank, VW_NO_RUNS, &first);
+        uint32_t size =
+            vw_encode_brick(vw_usable_routines(0), &source, &fitter.bank, VW_NO_RUNS, &first);
         for (int rank = 1; vw_usable_routines(rank); rank++) {
-            assert_int_equal(vw_encode_brick(vw_usable_routines(rank), &source, &fitter.bank, VW_NO_RUNS, &other), size);
+            assert_int_equal(vw_encode_brick(vw_usable_routines(rank), &source, &fitter.bank,
+                                             VW_NO_RUNS, &other),
+                             size);
             assert_true(memcmp(first.bytes, other.bytes, size) == 0);
         }
         free_volume(&v);
@@ -197,7 +208,8 @@ TEST(every_huffman_code_is_complete) {
         for (int bits = 0; bits < 1 << VW_CODE_BITS; bits++)
             assert_int_not_equal(vw_tables.decode[code][bits] & 0xff, 0);
         for (int symbol = code < VW_CODES_PER_STREAM; symbol < 256; symbol++)
-            assert_int_equal(vw_tables.decode[code][vw_tables.encode[code][symbol] >> 4] >> 8, symbol);
+            assert_int_equal(vw_tables.decode[code][vw_tables.encode[code][symbol] >> 4] >> 8,
+                             symbol);
     }
 }
 

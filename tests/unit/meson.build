@@ -3,6 +3,7 @@ unit_tests = [
   'cache',
   'cameras',
   'codec',
+  'container',
   'flow',
   'parallel',
   'scans',

@@ -10,7 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum content { SMOOTH, NOISE, EXTREMES, PADDED, REGIONS, SPARSE, STEPPED, FLAT, CONTENTS } content;
+typedef enum content {
+    SMOOTH,
+    NOISE,
+    EXTREMES,
+    PADDED,
+    REGIONS,
+    SPARSE,
+    STEPPED,
+    FLAT,
+    CONTENTS
+} content;
 
 typedef struct volume {
     vw_shape shape;
@@ -36,9 +46,13 @@ static inline void fill_volume(volume *v, content kind, uint64_t *seed) {
     uint32_t grain = 1 + next_random(seed) % 40;
     const uint32_t *dims = v->shape.dims;
     for (size_t i = 0; i < v->count; i++) {
-        size_t at = i / v->shape.channels, x = at % dims[0], y = at / dims[0] % dims[1], z = at / dims[0] / dims[1];
-        uint64_t noise = (uint64_t)next_random(seed) << 32 | next_random(seed), top = 1ULL << (bits - 1);
-        double wave = height * (1 + sin(0.2 * x + 0.1 * z + i % v->shape.channels) * cos(0.15 * y)) / 2 + noise % grain;
+        size_t at = i / v->shape.channels, x = at % dims[0], y = at / dims[0] % dims[1],
+               z = at / dims[0] / dims[1];
+        uint64_t noise = (uint64_t)next_random(seed) << 32 | next_random(seed),
+                 top = 1ULL << (bits - 1);
+        double wave =
+            height * (1 + sin(0.2 * x + 0.1 * z + i % v->shape.channels) * cos(0.15 * y)) / 2 +
+            noise % grain;
         const uint64_t extremes[] = {0, top - 1, top, UINT64_MAX, 0x7f800000, 0xff800000, 1};
         if (kind == NOISE || kind == EXTREMES)
             set_value(v, i, 0, kind == NOISE ? noise : extremes[noise % VW_COUNT(extremes)], true);
@@ -49,7 +63,11 @@ static inline void fill_volume(volume *v, content kind, uint64_t *seed) {
         else if (kind == SPARSE)
             set_value(v, i, noise % 499 ? 0 : wave * scale, 0, false);
         else
-            set_value(v, i, scale * (kind == FLAT ? height : kind == STEPPED ? 8 * floor(wave / 8) : wave), 0, false);
+            set_value(v, i,
+                      scale * (kind == FLAT      ? height
+                               : kind == STEPPED ? 8 * floor(wave / 8)
+                                                 : wave),
+                      0, false);
     }
 }
 
@@ -60,11 +78,13 @@ static inline volume make_volume(int number) {
     volume v = {.shape = {.channels = 1, .times = 1, .type = number % VW_TYPE_COUNT}};
     content kind = number / VW_TYPE_COUNT % CONTENTS;
     for (int axis = 0; axis < 3; axis++)
-        v.shape.dims[axis] = number == 0 ? 1 : sides[next_random(&seed) % (VW_COUNT(sides) - 4 * (axis == 2))];
+        v.shape.dims[axis] =
+            number == 0 ? 1 : sides[next_random(&seed) % (VW_COUNT(sides) - 4 * (axis == 2))];
     v.shape.channels = next_random(&seed) % 7 ? 1 : 3;
     v.shape.times = next_random(&seed) % 7 ? 1 : 2;
     v.shape.labels = (kind == REGIONS || kind == NOISE) && next_random(&seed) % 3 == 0;
-    v.count = (size_t)v.shape.dims[0] * v.shape.dims[1] * v.shape.dims[2] * v.shape.channels * v.shape.times;
+    v.count = (size_t)v.shape.dims[0] * v.shape.dims[1] * v.shape.dims[2] * v.shape.channels *
+              v.shape.times;
     v.bytes = v.count * vw_type_bytes(v.shape.type);
     v.voxels = malloc(v.bytes);
     fill_volume(&v, kind, &seed);

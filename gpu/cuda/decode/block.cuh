@@ -17,7 +17,8 @@ enum {
 
 // Rows change places within their tile, so that no pass meets a bank conflict.
 VW_DEVICE_INLINE uint32_t row_offset(uint32_t tile_x, uint32_t y, uint32_t z) {
-    return z * VW_SLICE_BYTES + (y / 8 * 4 + tile_x) * VW_TILE_BYTES + (y ^ tile_x ^ z) % 8 * VW_ROW_BYTES;
+    return z * VW_SLICE_BYTES + (y / 8 * 4 + tile_x) * VW_TILE_BYTES +
+           (y ^ tile_x ^ z) % 8 * VW_ROW_BYTES;
 }
 
 // Two neighbours in a row, and the eight samples of a row as four such lanes.
@@ -33,7 +34,8 @@ VW_DEVICE_INLINE void store_lane(uint8_t *at, vw_lane lane) {
 
 VW_DEVICE_INLINE void load_row(const uint8_t *at, vw_lane row[4]) {
     uint4 even = *(const uint4 *)at, odd = *(const uint4 *)(at + VW_PART_BYTES);
-    row[0] = {even.x, odd.x}, row[1] = {even.y, odd.y}, row[2] = {even.z, odd.z}, row[3] = {even.w, odd.w};
+    row[0] = {even.x, odd.x}, row[1] = {even.y, odd.y}, row[2] = {even.z, odd.z},
+    row[3] = {even.w, odd.w};
 }
 
 VW_DEVICE_INLINE void store_row(uint8_t *at, const vw_lane row[4]) {
@@ -59,7 +61,8 @@ VW_DEVICE_INLINE void store_lane(uint8_t *at, vw_lane lane) {
 
 VW_DEVICE_INLINE void load_row(const uint8_t *at, vw_lane row[4]) {
     uint4 all = *(const uint4 *)at;
-    row[0] = unpacked(all.x), row[1] = unpacked(all.y), row[2] = unpacked(all.z), row[3] = unpacked(all.w);
+    row[0] = unpacked(all.x), row[1] = unpacked(all.y), row[2] = unpacked(all.z),
+    row[3] = unpacked(all.w);
 }
 
 VW_DEVICE_INLINE void store_row(uint8_t *at, const vw_lane row[4]) {
@@ -79,7 +82,8 @@ VW_DEVICE_INLINE void unlift_z(uint8_t *block, const vw_bank *bank, int depth, i
         VW_UNROLL
         for (uint32_t z = 0; z < VW_BRICK_Z; z++)
             column[z] = load_lane(block + (first ^ z % 8 * VW_ROW_BYTES) + z * VW_SLICE_BYTES);
-        vw_unlift_column(column, bank, vw_tile_band(x, y), WHOLE ? VW_BRICK_Z : depth, WHOLE ? 0 : level);
+        vw_unlift_column(column, bank, vw_tile_band(x, y), WHOLE ? VW_BRICK_Z : depth,
+                         WHOLE ? 0 : level);
         VW_UNROLL
         for (uint32_t z = 0; z < VW_BRICK_Z; z++)
             store_lane(block + (first ^ z % 8 * VW_ROW_BYTES) + z * VW_SLICE_BYTES, column[z]);
@@ -91,7 +95,8 @@ template <int LEVEL>
 VW_DEVICE_INLINE void unlift_x(uint8_t *block, const vw_bank *bank, int length, uint32_t slices) {
     enum { ROOM = VW_BRICK_X >> LEVEL };
     uint32_t y = threadIdx.x % ROOM;
-    vw_lifter lifter = vw_lifter_of(&bank->xy[LEVEL][y < ROOM / 2 ? VW_LOW_ROWS : VW_HIGH_ROWS], true);
+    vw_lifter lifter =
+        vw_lifter_of(&bank->xy[LEVEL][y < ROOM / 2 ? VW_LOW_ROWS : VW_HIGH_ROWS], true);
 #pragma unroll 1
     for (uint32_t z = threadIdx.x / ROOM; z < slices; z += VW_WORDS / ROOM) {
         vw_lane both[ROOM / 2], line[ROOM], out[ROOM];
@@ -132,7 +137,8 @@ VW_DEVICE_INLINE void unlift_y(uint8_t *block, const vw_bank *bank, int length, 
 }
 
 template <int LEVEL, bool WHOLE>
-VW_DEVICE_INLINE void unlift_level(uint8_t *block, const vw_brick &brick, const vw_bank *bank, int level) {
+VW_DEVICE_INLINE void unlift_level(uint8_t *block, const vw_brick &brick, const vw_bank *bank,
+                                   int level) {
     if (level > LEVEL)
         return;
     uint32_t slices = vw_at_level(brick.size[2], level);
@@ -143,14 +149,16 @@ VW_DEVICE_INLINE void unlift_level(uint8_t *block, const vw_brick &brick, const 
 }
 
 template <bool WHOLE>
-VW_DEVICE_INLINE void unlift_slices(uint8_t *block, const vw_brick &brick, const vw_bank *bank, int level) {
+VW_DEVICE_INLINE void unlift_slices(uint8_t *block, const vw_brick &brick, const vw_bank *bank,
+                                    int level) {
     unlift_level<2, WHOLE>(block, brick, bank, level);
     unlift_level<1, WHOLE>(block, brick, bank, level);
     unlift_level<0, WHOLE>(block, brick, bank, level);
 }
 
 // All threads call. Whole bricks get a copy of the code in which the lengths are constant.
-VW_DEVICE_INLINE void unlift_block(uint8_t *block, const vw_brick &brick, const vw_bank *bank, int level) {
+VW_DEVICE_INLINE void unlift_block(uint8_t *block, const vw_brick &brick, const vw_bank *bank,
+                                   int level) {
     if (level == 0 && brick.size[2] == VW_BRICK_Z)
         unlift_z<true>(block, bank, VW_BRICK_Z, 0);
     else

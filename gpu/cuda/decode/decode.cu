@@ -31,7 +31,8 @@ vw_status vw_cuda_decode(vw_queue *queue, const vw_batch *batch, const vw_target
     job.batch = *batch;
     job.output = *output;
     job.damaged = own->damaged;
-    job.parsed_bytes = VW_ROUND_UP(sizeof(vw_parsed) + batch->most_planes * sizeof(vw_parsed_plane), 128);
+    job.parsed_bytes =
+        VW_ROUND_UP(sizeof(vw_parsed) + batch->most_planes * sizeof(vw_parsed_plane), 128);
     size_t parsed_bytes = (size_t)VW_MIN(count, BRICKS_AT_ONCE) * job.parsed_bytes;
     size_t target_bytes = count * sizeof *targets;
     VW_TRY(vw_queue_alloc(queue, parsed_bytes + target_bytes, (void **)&job.parsed));

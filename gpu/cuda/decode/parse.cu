@@ -1,4 +1,5 @@
-// A warp reads one brick's zerotree, a lane for each family, and then a lane for each Huffman chunk.
+// A warp reads one brick's zerotree, a lane for each family, and then a lane for each Huffman
+// chunk.
 #include "gpu/cuda/decode/job.cuh"
 
 static constexpr uint32_t MOST_WARPS = 20, BLOCKS_PER_MULTIPROCESSOR = 2;
@@ -23,7 +24,7 @@ struct parser {
     uint32_t open;
     uint32_t symbol_bytes, chunk_count;
     uint32_t empty_planes; // of this lane's family, so far
-    int wanted; // families
+    int wanted;            // families
     chunk *chunks;
 };
 
@@ -76,17 +77,20 @@ VW_DEVICE_INLINE bool parse_plane(parser &p, const vw_brick &brick, int segment,
                         ? vw_live_groups(&p.family, brick.planes - 1 - segment, vw_depth(&brick))
                         : 0;
     uint64_t new_words = take_in_turn(bytes.data, &at, vw_word_candidates(&p.family, live));
-    uint64_t new_groups = take_in_turn(bytes.data, &at, vw_group_candidates(&p.family, live, new_words));
+    uint64_t new_groups =
+        take_in_turn(bytes.data, &at, vw_group_candidates(&p.family, live, new_words));
     uint64_t groups[VW_STREAMS];
     vw_advance_family(&p.family, live, new_groups, groups);
 
     uint32_t coded[2], older[2]; // of each half
     VW_UNROLL
     for (int half = 0; half < 2; half++) {
-        coded[half] = __popc(groups[VW_FIRST] >> 32 * half) | __popc(groups[VW_SECOND] >> 32 * half) << 16;
+        coded[half] = __popc(groups[VW_FIRST] >> 32 * half) | __popc(groups[VW_SECOND] >> 32 * half)
+                                                                  << 16;
         older[half] = __popc(groups[VW_OLDER] >> 32 * half);
     }
-    uint32_t coded_end = vw_warp_scan(coded[0] + coded[1]), older_end = vw_warp_scan(older[0] + older[1]);
+    uint32_t coded_end = vw_warp_scan(coded[0] + coded[1]),
+             older_end = vw_warp_scan(older[0] + older[1]);
     uint32_t wanted = __shfl_sync(VW_ALL_LANES, coded_end, p.wanted - 1);
     uint32_t second_at = p.symbol_bytes + VW_ROUND_UP(wanted & 0xffff, VW_SYMBOL_STEP);
     uint32_t symbols_at = p.symbol_bytes | second_at << 16;
@@ -100,7 +104,8 @@ VW_DEVICE_INLINE bool parse_plane(parser &p, const vw_brick &brick, int segment,
                                             (uint32_t)(new_groups >> 32), middle};
         *(uint32_t *)&out->older_at[2 * lane] = (older_middle - older[0]) | older_middle << 16;
     }
-    uint32_t signs_at = list_chunks(p, bytes.data, segment, at, vw_last_lane(coded_end), wanted, symbols_at);
+    uint32_t signs_at =
+        list_chunks(p, bytes.data, segment, at, vw_last_lane(coded_end), wanted, symbols_at);
     if (lane == 0) {
         *(uint4 *)out->signs = {};
         out->words = (const uint32_t *)bytes.data;
@@ -112,13 +117,16 @@ VW_DEVICE_INLINE bool parse_plane(parser &p, const vw_brick &brick, int segment,
 }
 
 // It may decode up to 15 symbols too many. The window starts a bit early, which makes it an offset.
-VW_DEVICE_INLINE void decode_chunk(const uint32_t *words, chunk own, const vw_code_table *tables, uint8_t *out) {
+VW_DEVICE_INLINE void decode_chunk(const uint32_t *words, chunk own, const vw_code_table *tables,
+                                   uint8_t *out) {
     uint32_t at = own.at - 1, next = at / 32, table = own.code * sizeof(vw_code_table);
     auto look_up = [=](uint32_t window) -> uint32_t {
-        return *(const uint16_t *)((const uint8_t *)tables + (table | (window & (sizeof(vw_code_table) - 2))));
+        return *(const uint16_t *)((const uint8_t *)tables +
+                                   (table | (window & (sizeof(vw_code_table) - 2))));
     };
     vw_prefetch(words + next, own.symbols + 32, 0, 1);
-    uint32_t low = __ldg(words + next), high = __ldg(words + next + 1), ahead = __ldg(words + next + 2);
+    uint32_t low = __ldg(words + next), high = __ldg(words + next + 1),
+             ahead = __ldg(words + next + 2);
     for (uint32_t done = 0; done < own.symbols; done += VW_SYMBOL_STEP) {
         uint32_t pairs[VW_SYMBOL_STEP / 2];
         VW_UNROLL
@@ -134,8 +142,9 @@ VW_DEVICE_INLINE void decode_chunk(const uint32_t *words, chunk own, const vw_co
                 ahead = __ldg(words + ++next + 2);
             }
         }
-        *(uint4 *)(out + done) = {__byte_perm(pairs[0], pairs[1], 0x5410), __byte_perm(pairs[2], pairs[3], 0x5410),
-                                  __byte_perm(pairs[4], pairs[5], 0x5410), __byte_perm(pairs[6], pairs[7], 0x5410)};
+        *(uint4 *)(out + done) = {
+            __byte_perm(pairs[0], pairs[1], 0x5410), __byte_perm(pairs[2], pairs[3], 0x5410),
+            __byte_perm(pairs[4], pairs[5], 0x5410), __byte_perm(pairs[6], pairs[7], 0x5410)};
     }
 }
 

@@ -21,7 +21,8 @@ static __global__ void decode_runs(const __grid_constant__ vw_decode_job job) {
     }
     for (uint32_t z = 0; z < brick.size[2]; z++) {
         if (x == 0)
-            vw_runs_code_slice(&coder, &brick, 8 * to.voxel_bytes, &slices[z % 2], &slices[1 - z % 2], false);
+            vw_runs_code_slice(&coder, &brick, 8 * to.voxel_bytes, &slices[z % 2],
+                               &slices[1 - z % 2], false);
         __syncwarp();
         for (uint32_t y = 0; z % (1 << level) == 0 && x < to.size[0] && y < to.size[1]; y++)
             vw_set_voxel(vw_voxel_at(to, x, y, z >> level), to.voxel_bytes, 0,
@@ -42,7 +43,8 @@ static __global__ void apply_tails(const __grid_constant__ vw_decode_job job) {
     if (!vw_has_wavelet(&brick) || !vw_uses_tail(&brick, job.output.level) || z >= brick.size[2])
         return;
     uint32_t *slice = (uint32_t *)vw_voxel_at(vw_destination_of(job, target, brick), 0, 0, z);
-    if (!vw_apply_tail(&brick, vw_segment_bytes(&job.batch, &brick, brick.planes), z, slice, job.output.row_stride))
+    if (!vw_apply_tail(&brick, vw_segment_bytes(&job.batch, &brick, brick.planes), z, slice,
+                       job.output.row_stride))
         *job.damaged = 1;
 }
 
@@ -56,5 +58,6 @@ void vw_launch_serial(const vw_decode_job &job, cudaStream_t stream) {
     if (job.batch.has_runs)
         decode_runs<<<job.count, VW_WARP, 0, stream>>>(job);
     if (job.batch.has_tails)
-        apply_tails<<<VW_CEIL_DIV(job.count * VW_BRICK_Z, TAIL_THREADS), TAIL_THREADS, 0, stream>>>(job);
+        apply_tails<<<VW_CEIL_DIV(job.count * VW_BRICK_Z, TAIL_THREADS), TAIL_THREADS, 0, stream>>>(
+            job);
 }

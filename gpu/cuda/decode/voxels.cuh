@@ -15,17 +15,21 @@ VW_DEVICE_INLINE vw_destination vw_destination_of(const vw_decode_job &job, uint
                                                   const vw_brick &brick) {
     const vw_output &out = job.output;
     uint32_t bytes = vw_type_bytes(job.batch.type);
-    return {(uint8_t *)out.voxels + job.targets[target].offset * bytes, out.row_stride * bytes,
-            out.slice_stride * bytes, bytes,
+    return {(uint8_t *)out.voxels + job.targets[target].offset * bytes,
+            out.row_stride * bytes,
+            out.slice_stride * bytes,
+            bytes,
             {vw_at_level(brick.size[0], out.level), vw_at_level(brick.size[1], out.level),
              vw_at_level(brick.size[2], out.level)}};
 }
 
-VW_DEVICE_INLINE uint8_t *vw_voxel_at(const vw_destination &to, uint32_t x, uint32_t y, uint32_t z) {
+VW_DEVICE_INLINE uint8_t *vw_voxel_at(const vw_destination &to, uint32_t x, uint32_t y,
+                                      uint32_t z) {
     return to.first + z * to.slice_bytes + y * to.row_bytes + x * to.voxel_bytes;
 }
 
-VW_DEVICE_INLINE void vw_store_eight(uint8_t *at, uint32_t bytes, uint32_t count, const uint32_t v[8]) {
+VW_DEVICE_INLINE void vw_store_eight(uint8_t *at, uint32_t bytes, uint32_t count,
+                                     const uint32_t v[8]) {
     if (count < 8 || (uintptr_t)at % (bytes == 1 ? 8 : 16)) {
         VW_UNROLL
         for (uint32_t x = 0; x < 8; x++)
@@ -40,7 +44,8 @@ VW_DEVICE_INLINE void vw_store_eight(uint8_t *at, uint32_t bytes, uint32_t count
         if (bytes == 2)
             *(uint4 *)at = shorts;
         else
-            *(uint2 *)at = {__byte_perm(shorts.x, shorts.y, 0x6420), __byte_perm(shorts.z, shorts.w, 0x6420)};
+            *(uint2 *)at = {__byte_perm(shorts.x, shorts.y, 0x6420),
+                            __byte_perm(shorts.z, shorts.w, 0x6420)};
     }
 }
 

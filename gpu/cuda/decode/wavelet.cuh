@@ -11,7 +11,8 @@ VW_DEVICE_INLINE void place_row(uint8_t *at, const vw_bits *bytes, int group, bo
     uint32_t v[8];
     VW_UNROLL
     for (int x = 0; x < 8; x++) {
-        uint32_t own = group + x / 4, low = permute(bytes[x % 4], bytes[8 + x % 4], own | (4 + own) << 4);
+        uint32_t own = group + x / 4,
+                 low = permute(bytes[x % 4], bytes[8 + x % 4], own | (4 + own) << 4);
         v[x] = permute(low, bytes[16 + x % 4], 0x10 | (4 + own) << 8 | (12 + own) << 12);
     }
     vw_lane row[4] = {{v[0], v[1]}, {v[2], v[3]}, {v[4], v[5]}, {v[6], v[7]}};
@@ -20,7 +21,8 @@ VW_DEVICE_INLINE void place_row(uint8_t *at, const vw_bits *bytes, int group, bo
     if (!is_long) {
         uint32_t widen = 0xc480 + 0x1111 * group;
         *(uint4 *)at = {permute(bytes[0], bytes[1], widen), permute(bytes[2], bytes[3], widen),
-                        permute(bytes[0], bytes[1], widen + 0x1111), permute(bytes[2], bytes[3], widen + 0x1111)};
+                        permute(bytes[0], bytes[1], widen + 0x1111),
+                        permute(bytes[2], bytes[3], widen + 0x1111)};
         return;
     }
     uint32_t v[4]; // each has a sample of both groups
@@ -59,27 +61,33 @@ VW_DEVICE_INLINE void place_coefficients(const vw_decode_job &job, const vw_bric
             bool is_long = to_bytes(rows[half], (uint32_t)(own.signs >> 32 * half));
             VW_UNROLL
             for (uint32_t y = 0; y < 4; y++)
-                place_row(shared + (own.first ^ (4 * half + y) * VW_ROW_BYTES), rows[half] + y % 2 * 4, y / 2 * 2, is_long);
+                place_row(shared + (own.first ^ (4 * half + y) * VW_ROW_BYTES),
+                          rows[half] + y % 2 * 4, y / 2 * 2, is_long);
         }
     }
     __syncthreads();
 }
 
 // The usual brick: whole rows of 16-bit voxels, clamped and stored two at a time.
-VW_DEVICE_INLINE bool store_plainly(const vw_brick &brick, const vw_destination &to, const uint8_t *block) {
-    if (VW_WIDE_LANES || brick.flags != VW_NARROW || to.voxel_bytes != 2 || to.size[0] != VW_BRICK_X ||
-        to.size[1] != VW_BRICK_Y || ((uintptr_t)to.first | to.row_bytes | to.slice_bytes) % 16)
+VW_DEVICE_INLINE bool store_plainly(const vw_brick &brick, const vw_destination &to,
+                                    const uint8_t *block) {
+    if (VW_WIDE_LANES || brick.flags != VW_NARROW || to.voxel_bytes != 2 ||
+        to.size[0] != VW_BRICK_X || to.size[1] != VW_BRICK_Y ||
+        ((uintptr_t)to.first | to.row_bytes | to.slice_bytes) % 16)
         return false;
     int32_t centre = vw_centre(&brick);
-    uint32_t low = __byte_perm(brick.low - centre, 0, 0x1010), high = __byte_perm(brick.high - centre, 0, 0x1010);
+    uint32_t low = __byte_perm(brick.low - centre, 0, 0x1010),
+             high = __byte_perm(brick.high - centre, 0, 0x1010);
     uint32_t base = __byte_perm(brick.min + centre, 0, 0x1010);
     auto finish = [=](uint32_t both) { return __vadd2(__vmins2(__vmaxs2(both, low), high), base); };
-    uint32_t tile_x = threadIdx.x % 4, y = threadIdx.x / 4 % VW_BRICK_Y, z = threadIdx.x / (4 * VW_BRICK_Y);
+    uint32_t tile_x = threadIdx.x % 4, y = threadIdx.x / 4 % VW_BRICK_Y,
+             z = threadIdx.x / (4 * VW_BRICK_Y);
     uint8_t *out = vw_voxel_at(to, 8 * tile_x, y, z);
     uint32_t first = row_offset(tile_x, y, z);
     VW_UNROLL
     for (uint32_t more = 0; more < VW_BRICK_Z; more += 2, out += 2 * to.slice_bytes) {
-        uint4 row = *(const uint4 *)(block + (first ^ more % 8 * VW_ROW_BYTES) + more * VW_SLICE_BYTES);
+        uint4 row =
+            *(const uint4 *)(block + (first ^ more % 8 * VW_ROW_BYTES) + more * VW_SLICE_BYTES);
         if (z + more < to.size[2])
             *(uint4 *)out = {finish(row.x), finish(row.y), finish(row.z), finish(row.w)};
     }
@@ -119,10 +127,11 @@ static __global__ void __launch_bounds__(VW_WORDS, VW_WIDE_LANES ? 2 : NARROW_BL
     const vw_brick &brick = job.batch.bricks[job.targets[blockIdx.x].entry];
     if (!VW_WIDE_LANES && !vw_has_data(&brick)) {
         uint32_t flat = vw_flat_value(&brick);
-        vw_store_brick(vw_destination_of(job, blockIdx.x, brick), [=](uint32_t, uint32_t, uint32_t, uint32_t v[8]) {
-            for (int i = 0; i < 8; i++)
-                v[i] = flat;
-        });
+        vw_store_brick(vw_destination_of(job, blockIdx.x, brick),
+                       [=](uint32_t, uint32_t, uint32_t, uint32_t v[8]) {
+                           for (int i = 0; i < 8; i++)
+                               v[i] = flat;
+                       });
     }
     if (!vw_has_data(&brick) || vw_kind(&brick) != (VW_WIDE_LANES ? VW_WIDE : VW_NARROW))
         return;
@@ -136,7 +145,8 @@ static __global__ void __launch_bounds__(VW_WORDS, VW_WIDE_LANES ? 2 : NARROW_BL
 }
 
 static vw_status prepare_synthesis(void) {
-    return vw_cuda_status(cudaFuncSetAttribute(synthesize, cudaFuncAttributeMaxDynamicSharedMemorySize, VW_BLOCK_BYTES_SHARED));
+    return vw_cuda_status(cudaFuncSetAttribute(
+        synthesize, cudaFuncAttributeMaxDynamicSharedMemorySize, VW_BLOCK_BYTES_SHARED));
 }
 
 static void launch_synthesis(const vw_decode_job &job, cudaStream_t stream) {

@@ -21,7 +21,8 @@ struct vw_word {
 typedef uint64_t __attribute__((may_alias)) vw_word_bits;
 
 VW_DEVICE_INLINE vw_word_bits *bits_of(uint8_t *block, const vw_word &own, uint32_t bit) {
-    return (vw_word_bits *)(block + (own.first ^ bit % 16 * 8) + (VW_WIDE_LANES ? bit / 16 * VW_PART_BYTES : 0));
+    return (vw_word_bits *)(block + (own.first ^ bit % 16 * 8) +
+                            (VW_WIDE_LANES ? bit / 16 * VW_PART_BYTES : 0));
 }
 
 // For each mask of a word's groups: how to permute bytes into its low and its high four. Above the
@@ -57,10 +58,12 @@ VW_DEVICE_INLINE void spread(const uint32_t *stream, uint32_t at, uint32_t mask,
     uint64_t next = vw_peek_words(stream + at / 4, 8 * at);
     uint2 how = __ldg(&spreads.of[mask]);
     bytes.x = permute((uint32_t)next, bytes.x, how.x);
-    bytes.y = permute(__funnelshift_rc((uint32_t)next, (uint32_t)(next >> 32), how.x >> 16), bytes.y, how.y);
+    bytes.y = permute(__funnelshift_rc((uint32_t)next, (uint32_t)(next >> 32), how.x >> 16),
+                      bytes.y, how.y);
 }
 
-VW_DEVICE_INLINE void gather_planes(vw_parsed *parsed, int plane_count, bool wanted, const vw_word &own, uint8_t *block) {
+VW_DEVICE_INLINE void gather_planes(vw_parsed *parsed, int plane_count, bool wanted,
+                                    const vw_word &own, uint8_t *block) {
     VW_UNROLL
     for (uint32_t bit = 0; bit < VW_DEPTH; bit += 2)
         *(uint4 *)bits_of(block, own, bit) = {};
@@ -136,7 +139,8 @@ VW_DEVICE_INLINE void load_bits(const vw_word &own, int plane_count, uint8_t *bl
     VW_UNROLL
     for (int bit = 0; bit < VW_DEPTH; bit += 2) {
         uint4 both = *(const uint4 *)bits_of(block, own, bit);
-        rows[0][bit] = both.x, rows[1][bit] = both.y, rows[0][bit + 1] = both.z, rows[1][bit + 1] = both.w;
+        rows[0][bit] = both.x, rows[1][bit] = both.y, rows[0][bit + 1] = both.z,
+        rows[1][bit + 1] = both.w;
     }
 }
 
