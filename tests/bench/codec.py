@@ -125,8 +125,21 @@ def compare_on_gpu(reference: Volume, work: Path) -> None:
     table = run(reference.binary, "bench", reference.path, "--suite", "decode")
     print(table, end="")
     if "GPU decode" in table:
-        paths = [f"-I{sys.prefix}/include", f"-L{sys.prefix}/lib", f"-Xlinker=-rpath={sys.prefix}/lib"]
-        run("nvcc", "-std=c++20", "-O2", *paths, HERE / "nvcomp.cu", "-lnvcomp", "-o", work / "nvcomp")
+        paths = [
+            f"-I{sys.prefix}/include",
+            f"-L{sys.prefix}/lib",
+            f"-Xlinker=-rpath={sys.prefix}/lib",
+        ]
+        run(
+            "nvcc",
+            "-std=c++20",
+            "-O2",
+            *paths,
+            HERE / "nvcomp.cu",
+            "-lnvcomp",
+            "-o",
+            work / "nvcomp",
+        )
         print(run(work / "nvcomp", reference.raw), end="")
 
 
@@ -149,7 +162,9 @@ def main() -> None:
         print(f"Geometric mean of the sizes' ratios: {statistics.geometric_mean(ratios):.3f}")
         labels = options.scans / "label_organs.nii.gz"
         run(binary, "compress", labels, "-o", work / "labels.vxw")
-        print(f"label_organs: {(work / 'labels.vxw').stat().st_size} bytes; .nii.gz {labels.stat().st_size}")
+        print(
+            f"label_organs: {(work / 'labels.vxw').stat().st_size} bytes; .nii.gz {labels.stat().st_size}"
+        )
         compare_early_error(volumes[0], work)
         reference = make_reference(volumes[0], work)
         compare_on_gpu(reference, work)
