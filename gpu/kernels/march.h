@@ -58,8 +58,7 @@ VW_LANES_INLINE void vw_light_samples(const vw_sampler *sampler, const vw_scene 
     vw_light light = vw_even_light(1);
     if (scene->shading) {
         vw_vector gradient = vw_gradient_at(sampler, channel, cursor, k, k, true);
-        light =
-            vw_light_of(channel, reduction == VW_SURFACE ? vw_flatten_cut(gradient, k) : gradient);
+        light = vw_light_of(channel, vw_flatten_cut(scene, gradient, k));
     }
     vw_add_lit(tally, vw_color_of(channel, unlit->texel_sum * scale), unlit->weight, light, k, due,
                false);

@@ -10,8 +10,9 @@ VW_LANES_INLINE vw_floats vw_dense_difference(const vw_dense *dense, vw_vector a
            vw_dense_at(dense, vw_minus(at, offset));
 }
 
-VW_LANES_INLINE void vw_composite_plainly(const vw_dense *dense, const vw_channel *channel,
+VW_LANES_INLINE void vw_composite_plainly(const vw_dense *dense, const vw_scene *scene,
                                           vw_vector at, vw_mask on, vw_tally *tally) {
+    const vw_channel *channel = &scene->channel[0];
     vw_floats texel = vw_dense_at(dense, at);
     on &= texel >= channel->lowest;
     if (!vw_any(on))
@@ -20,8 +21,8 @@ VW_LANES_INLINE void vw_composite_plainly(const vw_dense *dense, const vw_channe
     vw_vector gradient = vw_vector_of(vw_dense_difference(dense, at, 1, 0, 0),
                                       vw_dense_difference(dense, at, 0, 1, 0),
                                       vw_dense_difference(dense, at, 0, 0, 1));
-    vw_add_lit(tally, vw_color_of(channel, texel), weight, vw_light_of(channel, gradient),
-               vw_splat(0), on, false);
+    vw_light light = vw_light_of(channel, vw_flatten_cut(scene, gradient, tally->k));
+    vw_add_lit(tally, vw_color_of(channel, texel), weight, light, vw_splat(0), on, false);
 }
 
 // `reduction` is a constant: VW_COMPOSITE or VW_MAXIMUM.
@@ -36,7 +37,7 @@ VW_LANES_INLINE void vw_cast_plainly(const vw_dense *dense, const vw_scene *scen
     for (vw_mask on = inside; vw_any(on &= tally.k < ray.count); tally.k += 1.0F) {
         vw_vector at = vw_along(line.origin, tally.k, line.step);
         if (reduction == VW_COMPOSITE) {
-            vw_composite_plainly(dense, channel, at, on, &tally);
+            vw_composite_plainly(dense, scene, at, on, &tally);
             on &= tally.value[3] > VW_LEAST_TRANSPARENCY;
         } else {
             tally.value[0] = vw_max(vw_only(on, vw_dense_at(dense, at)), tally.value[0]);

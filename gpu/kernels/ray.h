@@ -58,10 +58,19 @@ VW_LANES_INLINE void vw_cut_to_box(const vw_line *line, const float box[2][3], v
     vw_cut_between(line->origin.z, line->pace.z, box[0][2], box[1][2], span);
 }
 
-// Interleaved gradient noise: nearby pixels get well spread values, the same on every device.
+// A hash of 16 bits.
+VW_LANES_INLINE vw_ints vw_scramble(vw_ints value) {
+    value = ((value ^ value >> 8) * 0x2C9B + 0x5A17) & 0xFFFF;
+    value = (value ^ value >> 7) * 0x5B2D & 0xFFFF;
+    return value ^ value >> 9;
+}
+
+// From 0 to 1, the same on every device. Each square of four pixels is evenly spread, from a random
+// start: any regular pattern would make rings with the depths of a smooth surface.
 VW_LANES_INLINE vw_floats vw_dither(vw_ints x, vw_ints y) {
-    vw_ints ramp = ((x & 4095) * 4398 + (y & 4095) * 383) & 0xFFFF;
-    return vw_to_floats((ramp * 13564 >> 8) & 0xFFFF) * (1.0F / 65536);
+    vw_ints start = vw_scramble(vw_scramble(x >> 1) ^ y >> 1);
+    vw_ints quarter = ((x ^ y) & 1) * 2 + (y & 1);
+    return vw_to_floats((start + quarter * 0x4000) & 0xFFFF) * (1.0F / 65536);
 }
 
 VW_LANES_INLINE vw_ray vw_ray_of(const vw_scene *scene, vw_ints x, vw_ints y) {

@@ -4,13 +4,16 @@
 #include "gpu/kernels/cursor.h"
 #include "gpu/kernels/light.h"
 
+// For ambient occlusion, a volume's surface lies where only this much light gets through.
+#define VW_SOLID 0.65F
+
 // All that a ray keeps between passes.
 typedef struct vw_tally {
     // Compositing: red, green, blue and transparency. Otherwise each channel's extreme or sum.
     vw_floats value[VW_MAX_SCENE_CHANNELS];
     vw_floats weight; // the samples in a mean, or the greatest contribution
-    vw_floats depth; // in samples; when compositing for a picture, the sum weighted by contribution
-    vw_floats k;     // the next sample
+    vw_floats depth;  // in samples
+    vw_floats k;      // the next sample
 } vw_tally;
 
 VW_LANES_INLINE bool vw_composites(vw_reduction reduction) {
@@ -73,7 +76,7 @@ VW_LANES_INLINE void vw_add_lit(vw_tally *tally, vw_vector color, vw_floats weig
         tally->depth = vw_select(weight > tally->weight, k, tally->depth);
         tally->weight = vw_max(weight, tally->weight);
     } else {
-        tally->depth += vw_only(on, weight * k);
+        tally->depth = vw_select(on & (tally->value[3] + weight > VW_SOLID), k, tally->depth);
     }
 }
 
@@ -97,9 +100,11 @@ VW_LANES_INLINE vw_light vw_even_light(float brightness) {
     return light;
 }
 
-// A surface that a ray starts inside was cut there, and is flat.
-VW_LANES_INLINE vw_vector vw_flatten_cut(vw_vector gradient, vw_floats k) {
-    return vw_select_vector(k < 0.0F, vw_zero_vector(), gradient);
+// Where a ray starts inside something, that was cut open, and its gradient is not the cut's. So the
+// first samples of every ray are lit evenly.
+VW_LANES_INLINE vw_vector vw_flatten_cut(const vw_scene *scene, vw_vector gradient, vw_floats k) {
+    vw_floats share = vw_clamp(k * scene->cut_fade[0] + scene->cut_fade[1], 0, 1);
+    return vw_vector_of(gradient.x * share, gradient.y * share, gradient.z * share);
 }
 
 VW_LANES_INLINE vw_floats vw_windowed(const vw_channel *channel, vw_floats texel) {
@@ -137,7 +142,7 @@ VW_LANES_INLINE void vw_composite_sample(const vw_sampler *sampler, const vw_sce
             gradient =
                 vw_along(gradient, vw_splat(1),
                          vw_gradient_at(sampler, &scene->channel[c], &cursors[c], k, texel, false));
-        light = vw_light_of(channel, vw_flatten_cut(gradient, k));
+        light = vw_light_of(channel, vw_flatten_cut(scene, gradient, k));
     }
     vw_add_lit(tally, color, weight, light, k, on, scene->picking);
 }
@@ -204,20 +209,17 @@ VW_LANES_INLINE vw_vector vw_projected_color(const vw_scene *scene, vw_reduction
 
 VW_LANES_INLINE void vw_finish(const vw_scene *scene, vw_reduction reduction, const vw_ray *ray,
                                const vw_tally *tally, vw_ints pixel, vw_mask on, bool simple) {
-    vw_floats depth = tally->depth;
     vw_mask found;
     vw_vector color;
     if (vw_composites(reduction)) {
         color = vw_along(vw_vector_of(tally->value[0], tally->value[1], tally->value[2]),
                          tally->value[3], vw_background(scene));
-        found = tally->value[3] < 0.95F;
-        if (simple || !scene->picking)
-            depth *= vw_inverse(vw_max(1.0F - tally->value[3], vw_splat(0.01F)));
+        found = tally->value[3] < (!simple && scene->picking ? 0.95F : VW_SOLID);
     } else {
         color = vw_projected_color(scene, reduction, tally, &found, simple);
     }
     vw_put_pixel(scene, pixel, color, on);
     if (scene->depths)
         vw_scatter(scene->depths, pixel,
-                   vw_select(found, ray->first + depth, vw_splat(VW_NO_DEPTH)), on);
+                   vw_select(found, ray->first + tally->depth, vw_splat(VW_NO_DEPTH)), on);
 }

@@ -78,7 +78,8 @@ typedef struct vw_scene {
     int32_t planes;          // in the first channel's grid
     float plane[VW_MAX_CLIP_PLANES][4];
     bool jitter, shading;
-    bool picking; // the depth is that of the greatest contribution rather than their mean
+    float cut_fade[2]; // scale and offset from a sample's number to its share of shading
+    bool picking;      // a volume's depth is that of the greatest contribution
     float background[3];
 
     // A ray that reaches a missing page stops, and goes on from there in the next pass.

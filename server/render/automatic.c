@@ -68,7 +68,7 @@ const char *vw_automatic_preset(const vw_source *source) {
 }
 
 void vw_automatic_window(const vw_source *source, vw_view *view) {
-    static const double ct_windows[][2] = {[VW_MODE_MIP] = {450, 1700},
+    static const double ct_windows[][2] = {[VW_MODE_MIP] = {750, 1900},
                                            [VW_MODE_MINIP] = {-700, 700},
                                            [VW_MODE_AVERAGE] = {-450, 1100},
                                            [VW_MODE_XRAY] = {250, 1500},

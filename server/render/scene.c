@@ -43,6 +43,9 @@ static void set_options(const vw_view *view, const vw_grid *grid, const vw_sampl
     bool solid = view->mode >= VW_MODE_VOLUME;
     scene->jitter = view->jitter && view->mode == VW_MODE_VOLUME && !scene->picking;
     scene->shading = view->shading && !scene->picking;
+    // A surface is cut only where it lies before the first sample. A volume fades in from 2 voxels.
+    scene->cut_fade[0] = view->mode == VW_MODE_SURFACE ? 1e6F : (float)view->step / 4;
+    scene->cut_fade[1] = view->mode == VW_MODE_SURFACE ? 1 : -0.5F;
     if (view->occlusion && solid && !scene->picking)
         scene->occlusion_radius = (float)VW_CLAMP(grid->diagonal_mm / 25 / sampling->pixel_mm, 2,
                                                   view->size[1] / 6.0 + 2);
