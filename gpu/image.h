@@ -31,6 +31,16 @@ void vw_image_encoder_close(vw_image_encoder *encoder);
 vw_status vw_image_encode(vw_image_encoder *encoder, const vw_image *image, uint8_t **bytes,
                           size_t *size);
 
+typedef struct vw_jpeg {
+    const uint8_t *bytes;
+    size_t size;
+} vw_jpeg;
+
+// Encodes up to 4,096 JPEG images, each of its own size and quality, and waits for the queue. The
+// results lie in the encoder's host memory until it is next used.
+vw_status vw_image_encode_batch(vw_image_encoder *encoder, const vw_image *images, uint32_t count,
+                                vw_jpeg *jpegs);
+
 #ifdef __cplusplus
 }
 #endif

@@ -162,9 +162,8 @@ def main() -> None:
         print(f"Geometric mean of the sizes' ratios: {statistics.geometric_mean(ratios):.3f}")
         labels = options.scans / "label_organs.nii.gz"
         run(binary, "compress", labels, "-o", work / "labels.vxw")
-        print(
-            f"label_organs: {(work / 'labels.vxw').stat().st_size} bytes; .nii.gz {labels.stat().st_size}"
-        )
+        sizes = [path.stat().st_size for path in (work / "labels.vxw", labels)]
+        print(f"label_organs: {sizes[0]} bytes; as .nii.gz {sizes[1]}")
         compare_early_error(volumes[0], work)
         reference = make_reference(volumes[0], work)
         compare_on_gpu(reference, work)

@@ -178,7 +178,7 @@ def exists(position, room, length):
 
 def words_of(brick, family):
     """Eight lists of the groups that exist."""
-    upper, row, column = np.argwhere(FAMILIES == family)[0].tolist()
+    upper, row, column = np.argwhere(family == FAMILIES)[0].tolist()
     band = BANDS[row][column]
     level = 2 if band == 0 else 1 if band < 4 else 0
     levels = (int(band < 4 and not upper), level, level)
@@ -201,7 +201,7 @@ def words_of(brick, family):
 
 
 def parent(family):
-    upper, row, column = np.argwhere(FAMILIES == family)[0]
+    upper, row, column = np.argwhere(family == FAMILIES)[0]
     return FAMILIES[upper, row // 2, column // 2]
 
 

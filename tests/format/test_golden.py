@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from decoder import decode
 from samples import GOLDEN, compress, samples
 
