@@ -26,6 +26,8 @@ dependencies:
   - openjpeg=2.5
   - libjpeg-turbo=3
   - libpng=1.6
+  - libtiff=4.7
+  - libdeflate=1
   - libsqlite=3.53.4=h0737f62_* # built without ICU
   - libxml2-16=2.15.4=hbdfff7e_* # built without ICU
   - xxhash=0.8

@@ -8,6 +8,11 @@ dependencies:
   - pillow=12
   - pydicom=3.0
   - nibabel=5.4
+  - pynrrd=1.1
+  - tifffile=2026
+  - pylibjpeg=2.1
+  - pylibjpeg-libjpeg=2.4
+  - pylibjpeg-openjpeg=2.5
   - python-xxhash=3
   - websockets=16
   - zstandard=0.25

@@ -1,4 +1,5 @@
 // The voxwire program: finds the command, runs it, and reports a failure in one line.
+#include "server/cli/bundle.h"
 #include "server/cli/command.h"
 
 #include <stdio.h>
@@ -56,6 +57,7 @@ static vw_status run(int count, char **words) {
 }
 
 int main(int argc, char **argv) {
+    vw_use_bundle();
     vw_status status = run(argc - 1, argv + 1);
     if (!VW_FAILED(status) && fflush(stdout) != 0)
         status = vw_fail_errno("cannot write the output");

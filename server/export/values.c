@@ -1,6 +1,7 @@
 #include "server/export/values.h"
 
 #include "server/import/geometry.h"
+#include "server/import/original.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -93,20 +94,6 @@ vw_status vw_values_plan(const vw_decoding *decoding, vw_conversion conversion, 
     return vw_ok();
 }
 
-static void put_value(void *values, vw_type type, size_t index, double value) {
-    long long whole = type < VW_F32 ? llrint(value) : 0;
-    if (type == VW_F64)
-        ((double *)values)[index] = value;
-    else if (type == VW_F32)
-        ((float *)values)[index] = (float)value;
-    else if (type >= VW_U32)
-        ((uint32_t *)values)[index] = (uint32_t)whole;
-    else if (type >= VW_U16)
-        ((uint16_t *)values)[index] = (uint16_t)whole;
-    else
-        ((uint8_t *)values)[index] = (uint8_t)whole;
-}
-
 // A box's footprint in one slab of the decoded level, and the last two such slabs.
 typedef struct window {
     const vw_values *values;
@@ -184,7 +171,7 @@ static void convert_slice(const window *from, const term terms[2], const vw_box 
                     sum += each->weight *
                            (values->rescales ? vw_real_value(source, each->rescale, value) : value);
                 }
-                put_value(voxels, values->shape.type, to++, sum);
+                vw_set_value(voxels, values->shape.type, to++, sum);
             }
 }
 

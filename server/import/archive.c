@@ -47,7 +47,8 @@ static vw_status damaged(const unpacking *job) {
 }
 
 // The allowance comes from what the user gave, so nesting archives does not multiply it.
-static vw_status check_expansion(const vw_scan *scan) {
+vw_status vw_scan_count_unpacked(vw_scan *scan, size_t size) {
+    scan->unpacked_bytes += size;
     if (scan->unpacked_bytes > MAX_UNPACKED_BYTES)
         return vw_fail(VW_LIMIT, "one import unpacks at most 1 TiB");
     if (scan->unpacked_bytes > VW_MAX(ALWAYS_ALLOWED_BYTES, MAX_RATIO * scan->packed_bytes))
@@ -60,8 +61,7 @@ static vw_status copy_data(unpacking *job, int descriptor) {
         la_ssize_t size = archive_read_data(job->archive, job->block, sizeof job->block);
         if (size <= 0)
             return size == 0 ? vw_ok() : damaged(job);
-        job->scan->unpacked_bytes += (uint64_t)size;
-        VW_TRY(check_expansion(job->scan));
+        VW_TRY(vw_scan_count_unpacked(job->scan, (size_t)size));
         VW_TRY(vw_disk_write(descriptor, job->block, (size_t)size));
         vw_scan_progress(job->scan, "unpacking", (uint64_t)archive_filter_bytes(job->archive, -1),
                          job->size);

@@ -4,6 +4,8 @@
 #include "server/volume/description.h"
 #include "server/volume/file.h"
 
+#include <math.h>
+
 typedef struct vw_original vw_original;
 typedef struct vw_scan vw_scan;
 
@@ -47,6 +49,21 @@ __attribute__((format(printf, 2, 3))) void vw_original_warn(vw_original *source,
                                                             ...);
 
 size_t vw_slice_bytes(const vw_shape *shape);
+
+// The reverse of vw_value_at. Whole types round, and keep the low bits.
+static inline void vw_set_value(void *values, vw_type type, size_t index, double value) {
+    long long whole = type < VW_F32 ? llrint(value) : 0;
+    if (type == VW_F64)
+        ((double *)values)[index] = value;
+    else if (type == VW_F32)
+        ((float *)values)[index] = (float)value;
+    else if (type >= VW_U32)
+        ((uint32_t *)values)[index] = (uint32_t)whole;
+    else if (type >= VW_U16)
+        ((uint16_t *)values)[index] = (uint16_t)whole;
+    else
+        ((uint8_t *)values)[index] = (uint8_t)whole;
+}
 
 // Text as JSON. Bytes that are not UTF-8 are taken as Latin-1.
 json_t *vw_json_string(const char *text);

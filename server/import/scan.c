@@ -13,10 +13,8 @@
 
 // DICOM comes first, since its preamble may hold the start of any other format.
 static const vw_importer *const importers[] = {
-    &vw_dicom_importer,
-    &vw_nifti_importer,
-    &vw_nrrd_importer,
-    &vw_vxw_importer,
+    &vw_dicom_importer,     &vw_nifti_importer, &vw_nrrd_importer,
+    &vw_metaimage_importer, &vw_tiff_importer,  &vw_vxw_importer,
 };
 
 // What a file that no importer knows may still be.

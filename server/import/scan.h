@@ -31,7 +31,7 @@ typedef struct vw_importer {
     // The scan frees a source that a failed `open` has set.
     vw_status (*open)(vw_scan *scan, const vw_entry *entry, const vw_head *head,
                       vw_original **source);
-    vw_status (*gather)(vw_scan *scan, vw_entry *const *entries, size_t count);
+    vw_status (*gather)(vw_scan *scan, vw_entry **entries, size_t count);
 } vw_importer;
 
 typedef void (*vw_progress)(void *context, const char *stage, uint64_t done, uint64_t total);
@@ -79,6 +79,7 @@ struct vw_scan {
     vw_entry **entries;
     size_t entry_count;
     uint64_t packed_bytes, unpacked_bytes;
+    size_t expansions;     // of voxels into the scratch folder
     vw_original **sources; // the list grows when a source is salvaged
     size_t source_count;
     json_t *problems, *ignored; // arrays of {file, reason}: data that was lost, and other files
@@ -116,6 +117,9 @@ void vw_scan_progress(const vw_scan *scan, const char *stage, uint64_t done, uin
 // Finds a file in or below the folder of `entry`, whose header refers to it.
 vw_status vw_scan_partner(vw_scan *scan, const vw_entry *entry, const char *name,
                           char path[PATH_MAX]);
+
+// Counts bytes that compressed input gave, and fails past the limits on expansion.
+vw_status vw_scan_count_unpacked(vw_scan *scan, size_t size);
 
 bool vw_is_archive(const vw_head *head);
 // Adds the archive's files to the scan. Those before a fault are kept.

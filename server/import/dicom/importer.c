@@ -93,7 +93,7 @@ static vw_status add_files(vw_dicom_set *set, vw_entry *const *entries, size_t c
     return vw_ok();
 }
 
-static vw_status gather(vw_scan *scan, vw_entry *const *entries, size_t count) {
+static vw_status gather(vw_scan *scan, vw_entry **entries, size_t count) {
     char path[PATH_MAX];
     VW_TRY(vw_path(path, "%s/headers", scan->scratch));
     vw_dicom_set *set = scan->dicom = malloc(sizeof *set);
