@@ -8,10 +8,10 @@ dependencies:
   - pillow=12
   - pydicom=3.0
   - nibabel=5.4
-  - pynrrd=1.1
+  - simpleitk=2.5
   - tifffile=2026
   - pylibjpeg=2.1
-  - pylibjpeg-libjpeg=2.4
+  - gdcm=3.2
   - pylibjpeg-openjpeg=2.5
   - python-xxhash=3
   - websockets=16

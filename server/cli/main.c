@@ -1,6 +1,6 @@
 // The voxwire program: finds the command, runs it, and reports a failure in one line.
-#include "server/cli/bundle.h"
 #include "server/cli/command.h"
+#include "server/cli/environment.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,7 +57,7 @@ static vw_status run(int count, char **words) {
 }
 
 int main(int argc, char **argv) {
-    vw_use_bundle();
+    vw_prepare_environment();
     vw_status status = run(argc - 1, argv + 1);
     if (!VW_FAILED(status) && fflush(stdout) != 0)
         status = vw_fail_errno("cannot write the output");

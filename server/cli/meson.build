@@ -5,6 +5,6 @@ cli_sources = files(
 )
 server_sources += files('command.c')
 server_sources += files('config.c', 'serve.c', 'worker.c')
-cli_sources += files('bundle.c', 'delete.c', 'export.c', 'list.c')
+cli_sources += files('environment.c', 'delete.c', 'export.c', 'list.c')
 cli_sources += files('compress.c', 'decompress.c', 'import.c', 'info.c', 'phantom.c', 'verify.c')
 server_sources += files('volumes.c')

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <zstd.h>
 
-#define IMPLICIT_LITTLE_ENDIAN "1.2.840.10008.1.2"
-
 // One request about one instance.
 typedef struct request {
     vw_status (*answer)(struct request *self);
@@ -99,8 +97,6 @@ static vw_status answer_file(request *self) {
         (self->encoding == VW_AS_STORED || (compressed && self->encoding == VW_EXPLICIT)))
         return copy_whole(self);
     VW_TRY(parse(self));
-    bool implicit = self->encoding == VW_AS_STORED &&
-                    strcmp(vw_dicom_inspect(self->file).syntax, IMPLICIT_LITTLE_ENDIAN) == 0;
     if (!instance->whole || compressed) {
         bool colour = vw_item_number(vw_dicom_root(self->file), TAG_SAMPLES_PER_PIXEL, 1) > 1;
         VW_TRY(gather_pixels(self));
@@ -109,7 +105,7 @@ static vw_status answer_file(request *self) {
         free(self->bytes);
         self->bytes = NULL;
     }
-    return vw_dicom_write(self->file, implicit, &self->bytes, &self->size);
+    return vw_dicom_write(self->file, self->encoding == VW_AS_STORED, &self->bytes, &self->size);
 }
 
 static vw_status answer_frame(request *self) {

@@ -23,7 +23,7 @@ typedef struct vw_held {
 } vw_held;
 
 typedef enum vw_encoding {
-    VW_AS_STORED,    // implicit VR stays so, and files that were kept whole come back as they were
+    VW_AS_STORED,    // implicit VR and big-endian stay so; files that were kept whole are unchanged
     VW_EXPLICIT,     // in compressed_syntax if there is one, else Explicit VR Little Endian
     VW_UNCOMPRESSED, // Explicit VR Little Endian; VW_UNSUPPORTED for video
 } vw_encoding;

@@ -199,7 +199,9 @@ static void report_unknown(vw_scan *scan, const vw_entry *entry) {
         vw_scan_problem(scan, entry->name,
                         vw_fail(VW_DAMAGED, "it is damaged, or not what its name says"));
     else
-        vw_scan_ignore(scan, entry->name, "not a format that voxwire reads");
+        vw_scan_ignore(scan, entry->name,
+                       vw_has_suffix(entry->name, ".raw") ? "raw voxels need --dims and --type"
+                                                          : "not a format that voxwire reads");
 }
 
 typedef struct operand {

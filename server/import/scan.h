@@ -48,7 +48,7 @@ typedef struct vw_raw_layout {
 typedef struct vw_object {
     const vw_entry *entry;
     json_t *names; // study_uid, series_uid, sop_class_uid, sop_instance_uid, modality
-    uint64_t uid, content;
+    uint64_t uid;  // its hash
     bool is_image; // so it can join a volume later
 } vw_object;
 

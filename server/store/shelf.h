@@ -25,7 +25,7 @@ typedef struct vw_shelved {
 // A DICOM file that is kept as it came.
 typedef struct vw_loose {
     char name[VW_SHELVED_NAME_SIZE];
-    uint64_t uid, content; // hashes
+    uint64_t uid, content; // hashes of its UID, and of all its bytes
     bool waiting;          // an image that is yet to join a volume
 } vw_loose;
 

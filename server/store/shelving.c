@@ -2,6 +2,7 @@
 
 #include "server/disk/disk.h"
 #include "server/export/series.h"
+#include "server/import/dicom/identity.h"
 #include "server/import/digest.h"
 #include "server/store/entry.h"
 #include "server/store/relation.h"
@@ -142,16 +143,20 @@ static vw_status place_object(void *context, const vw_shelf *shelf) {
     for (size_t i = 0; i < shelf->loose_count; i++) {
         if (shelf->loose[i].uid != new->loose.uid)
             continue;
-        bool same = shelf->loose[i].content == new->loose.content;
+        char path[PATH_MAX];
+        VW_TRY(vw_shelf_path(shelf, shelf->loose[i].name, path));
+        bool identical = shelf->loose[i].content == new->loose.content;
+        bool same =
+            identical || vw_dicom_file_hash(path, false) == vw_dicom_file_hash(new->path, false);
         new->outcome = same ? "duplicate" : "conflict";
         if (same)
-            return vw_shelf_replace(shelf, new->path, shelf->loose[i].name);
+            return identical ? vw_shelf_replace(shelf, new->path, shelf->loose[i].name) : vw_ok();
     }
     return vw_shelf_add_loose(shelf, new->path, &new->loose);
 }
 
 vw_status vw_shelve_object(vw_shelving *shelving, const vw_object *object, json_t **line) {
-    delivery new = {.loose = {"", object->uid, object->content, object->is_image}};
+    delivery new = {.loose = {.uid = object->uid, .waiting = object->is_image}};
     char key[VW_KEY_SIZE];
     vw_series_key(text_of(object->names, "study_uid"), text_of(object->names, "series_uid"), key);
     VW_TRY(vw_path(new.path, "%s/object", shelving->scratch));
@@ -161,7 +166,10 @@ vw_status vw_shelve_object(vw_shelving *shelving, const vw_object *object, json_
     vw_status status = vw_disk_save(new.path, bytes, size, true);
     free(bytes);
     VW_TRY(status);
-    VW_TRY(vw_shelf_change(shelving->store, key, place_object, &new));
+    new.loose.content = vw_dicom_file_hash(new.path, true);
+    status = vw_shelf_change(shelving->store, key, place_object, &new);
+    unlink(new.path);
+    VW_TRY(status);
     *line = json_pack("{so ss ss}", "file", vw_json_string(object->entry->name), "id", key,
                       "outcome", new.outcome);
     json_object_update(*line, object->names);

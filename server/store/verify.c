@@ -1,6 +1,6 @@
 #include "server/store/verify.h"
 
-#include "server/import/dicom/set.h"
+#include "server/import/dicom/identity.h"
 #include "server/volume/file.h"
 
 #include <stdlib.h>
@@ -40,8 +40,7 @@ vw_status vw_verify_volume(const char *path) {
 }
 
 vw_status vw_verify_loose(const char *path, const vw_loose *loose) {
-    vw_instance instance = {.entry = &(vw_entry){.path = (char *)path}};
-    return vw_instance_data_hash(&instance) == loose->content
+    return vw_dicom_file_hash(path, true) == loose->content
                ? vw_ok()
                : vw_fail(VW_DAMAGED, "the file is damaged: it does not match its checksum");
 }

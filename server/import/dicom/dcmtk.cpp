@@ -197,6 +197,10 @@ vw_status vw_dicom_parse(const void *bytes, size_t size, vw_dicom **file) {
     });
 }
 
+const char *vw_dicom_dictionaries(void) {
+    return DCM_DICT_DEFAULT_PATH;
+}
+
 void vw_dicom_close(vw_dicom *file) {
     delete file;
 }
@@ -287,9 +291,11 @@ vw_status vw_dicom_set_pixels(vw_dicom *file, const void *samples, size_t size, 
     });
 }
 
-vw_status vw_dicom_write(vw_dicom *file, bool implicit, uint8_t **bytes, size_t *size) {
+vw_status vw_dicom_write(vw_dicom *file, bool keep_syntax, uint8_t **bytes, size_t *size) {
     return guarded([&] {
-        E_TransferSyntax syntax = implicit ? EXS_LittleEndianImplicit : EXS_LittleEndianExplicit;
+        E_TransferSyntax syntax = syntax_of(file).getXfer();
+        if (!keep_syntax || (syntax != EXS_LittleEndianImplicit && syntax != EXS_BigEndianExplicit))
+            syntax = EXS_LittleEndianExplicit;
         std::vector<uint8_t> all;
         VW_TRY(check(file->format.chooseRepresentation(syntax, nullptr), UNWRITABLE)); // for icons
         VW_TRY(check(serialise(file->format, syntax, all), UNWRITABLE));

@@ -33,6 +33,9 @@ typedef struct vw_pixel_facts {
     uint64_t native_offset; // in the file, if they lie there little-endian; otherwise 0
 } vw_pixel_facts;
 
+// The paths that DCMTK was built with, the standard's first, with colons between.
+const char *vw_dicom_dictionaries(void);
+
 // Leaves large values on the disk. After a failure *file, unless NULL, holds what came before the
 // fault, and must be closed too.
 vw_status vw_dicom_open(const char *path, vw_dicom **file);
@@ -54,8 +57,9 @@ vw_status vw_dicom_canonical(vw_dicom *file, uint8_t **bytes, size_t *size);
 // blue.
 vw_status vw_dicom_set_pixels(vw_dicom *file, const void *samples, size_t size, bool is_float,
                               bool as_rgb);
-// Writes a whole little-endian file with native pixel data. The bytes are from malloc.
-vw_status vw_dicom_write(vw_dicom *file, bool implicit, uint8_t **bytes, size_t *size);
+// Writes a whole file with native pixel data, in Explicit VR Little Endian, unless `keep_syntax`
+// keeps it implicit or big-endian. The bytes are from malloc.
+vw_status vw_dicom_write(vw_dicom *file, bool keep_syntax, uint8_t **bytes, size_t *size);
 
 // Native pixel data, little-endian.
 vw_status vw_dicom_native(vw_dicom *file, uint64_t offset, void *bytes, size_t size);

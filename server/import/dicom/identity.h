@@ -19,3 +19,6 @@ extern const vw_dicom_key vw_dicom_keys[];
 json_t *vw_dicom_identity(vw_dicom *file);
 json_t *vw_dicom_facts_at(const char *path);       // NULL if the file cannot be read
 json_t *vw_dicom_facts_of(const json_t *identity); // with its count of instances
+
+// The meta information says only who wrote the file. 0 for a file that cannot be read.
+uint64_t vw_dicom_file_hash(const char *path, bool with_meta);

@@ -1,3 +1,4 @@
+#include "server/import/dicom/identity.h"
 #include "server/import/dicom/set.h"
 #include "server/import/geometry.h"
 
@@ -92,7 +93,8 @@ vw_status vw_instance_read_format(vw_dicom *file, vw_instance *instance, uint32_
         return vw_fail(VW_DAMAGED, "its pixel data is too short");
     bool plain = instance->photometric < VW_RGB ||
                  (instance->photometric == VW_RGB && is_native && !instance->planar);
-    instance->verbatim = !plain || instance->bits_allocated == 1 || (is_native && spare >= 2);
+    instance->verbatim = !plain || instance->bits_allocated == 1 || (is_native && spare >= 2) ||
+                         (instance->facts.big_endian && instance->bits_allocated > 16);
     return vw_ok();
 }
 
@@ -234,7 +236,6 @@ static vw_status read_frames(vw_item *root, vw_instance *instance, uint32_t coun
     return enhanced || count == 1 ? vw_ok() : place_older_frames(root, instance->frames, count);
 }
 
-// The file meta information says who wrote the file, not what it holds, so it is never hashed.
 static size_t meta_bytes(const uint8_t *bytes, size_t size) {
     uint32_t length = 0;
     if (size <= META_START || memcmp(bytes + 128, "DICM\2\0\0\0UL", 10) != 0)
@@ -243,26 +244,31 @@ static size_t meta_bytes(const uint8_t *bytes, size_t size) {
     return length < size - META_START ? META_START + length : 0;
 }
 
-uint64_t vw_instance_data_hash(vw_instance *instance) {
-    FILE *file = instance->data_hash ? NULL : fopen(instance->entry->path, "rbe");
+uint64_t vw_dicom_file_hash(const char *path, bool with_meta) {
+    FILE *file = fopen(path, "rbe");
     if (!file)
-        return instance->data_hash;
+        return 0;
     uint8_t block[1 << 16];
     size_t size = fread(block, 1, sizeof block, file);
     uint64_t hash = 0;
-    bool sound = fseek(file, (long)meta_bytes(block, size), SEEK_SET) == 0;
+    bool sound = fseek(file, with_meta ? 0 : (long)meta_bytes(block, size), SEEK_SET) == 0;
     while (sound && !feof(file)) {
         size = fread(block, 1, sizeof block, file);
         hash = XXH3_64bits_withSeed(block, size, hash);
         sound = !ferror(file);
     }
     (void)fclose(file);
-    return instance->data_hash = sound ? hash : 0;
+    return sound ? hash : 0;
+}
+
+static uint64_t hash_data(vw_instance *instance) {
+    if (!instance->data_hash)
+        instance->data_hash = vw_dicom_file_hash(instance->entry->path, false);
+    return instance->data_hash;
 }
 
 bool vw_instances_match(vw_instance *a, vw_instance *b) {
-    return a->header_hash == b->header_hash && vw_instance_data_hash(a) &&
-           vw_instance_data_hash(a) == vw_instance_data_hash(b);
+    return a->header_hash == b->header_hash && hash_data(a) && hash_data(a) == hash_data(b);
 }
 
 // Without a canonical form, as with an icon in JPEG 2000, only the whole file gives it back.
@@ -275,7 +281,7 @@ static vw_status keep_header(vw_dicom_set *set, vw_dicom *file, vw_instance *ins
     VW_TRY(status);
     bool canonical = !VW_FAILED(vw_dicom_canonical(file, &bytes, &size));
     instance->verbatim |= !canonical;
-    instance->header_hash = canonical ? XXH3_64bits(bytes, size) : vw_instance_data_hash(instance);
+    instance->header_hash = canonical ? XXH3_64bits(bytes, size) : hash_data(instance);
     if (canonical)
         free(bytes);
     return vw_ok();

@@ -64,9 +64,9 @@ static vw_status keep_object(const vw_dicom_set *set, vw_instance *instance) {
         vw_scan_ignore(scan, name, "a DICOM object without an image");
     if (!kept)
         return vw_ok();
-    return scan->options.keep(scan->options.context,
-                              &(vw_object){instance->entry, instance->names, instance->uid,
-                                           vw_instance_data_hash(instance), !instance->is_object});
+    return scan->options.keep(
+        scan->options.context,
+        &(vw_object){instance->entry, instance->names, instance->uid, !instance->is_object});
 }
 
 vw_status vw_keep_objects(vw_dicom_set *set) {

@@ -122,7 +122,6 @@ vw_status vw_dicom_spill(vw_dicom_set *set, const void *bytes, size_t size, vw_s
 vw_status vw_instance_read(vw_dicom_set *set, vw_instance *instance);
 // Whether two files hold the same attributes and the same pixel data.
 bool vw_instances_match(vw_instance *a, vw_instance *b);
-uint64_t vw_instance_data_hash(vw_instance *instance);
 // Fills in only how the samples are laid out.
 vw_status vw_instance_read_format(vw_dicom *file, vw_instance *instance, uint32_t *frames);
 

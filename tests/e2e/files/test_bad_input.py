@@ -9,9 +9,9 @@ import tarfile
 import zipfile
 
 import nibabel
-import nrrd
 import numpy as np
 import pytest
+import SimpleITK as itk
 import tifffile
 from numpy.testing import assert_array_equal
 from pydicom import fileset, uid
@@ -90,7 +90,8 @@ def samples(as_path, read, tmp_path):
     voxels = values((3, 32, 32))
     nibabel.save(nibabel.Nifti1Image(voxels.T, np.eye(4)), tmp_path / "a.nii")
     nibabel.save(nibabel.Nifti1Image(voxels.T, np.eye(4)), tmp_path / "a.nii.gz")
-    nrrd.write(str(tmp_path / "a.nrrd"), voxels.T)
+    itk.WriteImage(itk.GetImageFromArray(voxels), tmp_path / "a.nrrd", useCompression=True)
+    itk.WriteImage(itk.GetImageFromArray(voxels), tmp_path / "a.mha", useCompression=True)
     tifffile.imwrite(tmp_path / "a.tif", voxels, photometric="minisblack", compression="zlib")
     for syntax in None, uid.RLELossless, uid.JPEG2000Lossless:
         dataset = dicoms.enhanced(voxels, [0, 2, 4], SOPInstanceUID="2.25.5")

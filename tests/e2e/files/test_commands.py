@@ -98,7 +98,9 @@ def test_zarr_has_real_values_at_every_scale(smooth, write):
 
 def test_zarr_has_axes_for_time_and_colour(read, write):
     voxels = values((2, 3, 5, 1100, 3), np.uint8, 0, 256)
-    volume = read([each for t in (0, 1) for each in series(voxels[t], SamplesPerPixel=3, EchoTime=t)])
+    volume = read(
+        [each for t in (0, 1) for each in series(voxels[t], SamplesPerPixel=3, EchoTime=t)]
+    )
     group = zarr.open_group(write(volume, ".zarr"), mode="r")
     assert_array_equal(group["0"], voxels.transpose(0, 4, 1, 2, 3))
     assert group["4"].shape == (2, 3, 1, 1, 69)

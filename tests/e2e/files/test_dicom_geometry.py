@@ -1,9 +1,9 @@
 """Where DICOM slices lie, and which of them make a volume."""
 
 import nibabel
-import nrrd
 import numpy as np
 import pytest
+import SimpleITK as itk
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import uid
 
@@ -53,10 +53,9 @@ def test_a_marked_voxel_keeps_its_place_in_every_export(read, write, orientation
     for form, code in nifti.get_sform(coded=True), nifti.get_qform(coded=True):
         assert code
         assert_allclose(locate(LPS_TO_RAS @ form, nifti.get_fdata()), place, atol=1e-2)
-    data, header = nrrd.read(str(write(volume, ".nrrd")))
-    assert header["space"] == "left-posterior-superior"
-    affine = np.column_stack([*header["space directions"], header["space origin"]])
-    assert_allclose(locate(affine, data), place, atol=1e-4)
+    nrrd = itk.ReadImage(write(volume, ".nrrd"))
+    index = np.argwhere(itk.GetArrayFromImage(nrrd).T == 900)[0].tolist()
+    assert_allclose(nrrd.TransformIndexToPhysicalPoint(index), place, atol=1e-4)
 
 
 @pytest.mark.parametrize("keyword", ["EchoTime", "TemporalPositionIdentifier", "InstanceNumber"])
@@ -147,5 +146,7 @@ def test_a_segmentation_becomes_a_label_map_with_its_empty_slices(read, write, a
     folder = as_path([segmentation])
     volume = read(folder)
     assert volume.about["labels"]
-    assert_array_equal(volume.stored, [masks[0] + 2 * masks[1], 0 * masks[0], 0 * masks[0], 2 * masks[2]])
+    assert_array_equal(
+        volume.stored, [masks[0] + 2 * masks[1], 0 * masks[0], 0 * masks[0], 2 * masks[2]]
+    )
     dicoms.assert_same(dicoms.load(write(volume, "/")), dicoms.load(folder))

@@ -4,9 +4,9 @@ import io
 import json
 
 import nibabel
-import nrrd
 import numpy as np
 import pytest
+import SimpleITK as itk
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from pydicom import encaps, uid
@@ -87,9 +87,13 @@ def test_slopes_leave_the_stored_values_exact(read, write, slopes):
     volume = read(images)
     real = values() * np.array(slopes, float)[:, None, None] - 5
     assert_array_equal(volume.stored, values())
-    assert_allclose([volume.about[key] for key in ("min", "max", "sum")], [real.min(), real.max(), real.sum()])
+    assert_allclose(
+        [volume.about[key] for key in ("min", "max", "sum")], [real.min(), real.max(), real.sum()]
+    )
     assert_allclose(nibabel.load(write(volume, ".nii")).get_fdata().T, real, rtol=1e-6, atol=1e-5)
-    assert_allclose(nrrd.read(str(write(volume, ".nrrd")))[0].T, real, rtol=1e-6, atol=1e-5)
+    assert_allclose(
+        itk.GetArrayFromImage(itk.ReadImage(write(volume, ".nrrd"))), real, rtol=1e-6, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(("signed", "shift"), [(True, 0), (False, 0), (True, 4)])
@@ -129,10 +133,18 @@ def test_padding_counts_in_the_sum_but_not_in_the_histogram(read, write, voxwire
 
 
 def test_monochrome1_and_the_window_are_for_display_only(read):
-    display = {"PhotometricInterpretation": "MONOCHROME1", "WindowCenter": [40, 1], "WindowWidth": [400, 2]}
+    display = {
+        "PhotometricInterpretation": "MONOCHROME1",
+        "WindowCenter": [40, 1],
+        "WindowWidth": [400, 2],
+    }
     volume = read(series(values(), **display))
     assert_array_equal(volume.stored, values())
-    assert [volume.about[key] for key in ("inverted", "window_center", "window_width")] == [True, 40, 400]
+    assert [volume.about[key] for key in ("inverted", "window_center", "window_width")] == [
+        True,
+        40,
+        400,
+    ]
 
 
 def test_look_up_tables_are_honoured(read, write):
@@ -143,7 +155,10 @@ def test_look_up_tables_are_honoured(read, write):
         return [lut]
 
     voxels = values(dtype=np.uint16, low=0, high=8)
-    tables = {"ModalityLUTSequence": table(2, [5, 50, 500, 7]), "VOILUTSequence": table(5, [0, 65535])}
+    tables = {
+        "ModalityLUTSequence": table(2, [5, 50, 500, 7]),
+        "VOILUTSequence": table(5, [0, 65535]),
+    }
     volume = read(series(voxels, **tables))
     real = np.array([5, 50, 500, 7])[np.clip(voxels, 2, 5) - 2]
     assert volume.about["sum"] == real.sum()
@@ -152,10 +167,17 @@ def test_look_up_tables_are_honoured(read, write):
 
 
 def test_pet_has_units_and_suv_where_the_headers_allow(info):
-    drug = item(RadiopharmaceuticalStartTime="230000", RadionuclideTotalDose=2e8, RadionuclideHalfLife=7200)
+    drug = item(
+        RadiopharmaceuticalStartTime="230000", RadionuclideTotalDose=2e8, RadionuclideHalfLife=7200
+    )
     pet = {
-        "Modality": "PT", "Units": "BQML", "CorrectedImage": ["ATTN", "DECY"], "DecayCorrection": "START",
-        "SeriesDate": "20240102", "SeriesTime": "010000", "RadiopharmaceuticalInformationSequence": [drug],
+        "Modality": "PT",
+        "Units": "BQML",
+        "CorrectedImage": ["ATTN", "DECY"],
+        "DecayCorrection": "START",
+        "SeriesDate": "20240102",
+        "SeriesTime": "010000",
+        "RadiopharmaceuticalInformationSequence": [drug],
     }
     (about,) = info(series(values(), PatientWeight=70, **pet))
     assert about["units"] == "Bq/ml"
@@ -169,7 +191,9 @@ def test_a_lossy_source_is_marked_for_good_and_keeps_its_codestream(round_trip, 
     frames = [encode(each, "JPEG", subsampling=0) for each in voxels]
     volume = round_trip([encapsulate(dataset, uid.JPEGBaseline8Bit, frames)])
     assert volume.exported[dataset.SOPInstanceUID].PixelData == dataset.PixelData
-    assert_allclose(volume.stored, [np.array(Image.open(io.BytesIO(each))) for each in frames], atol=3)
+    assert_allclose(
+        volume.stored, [np.array(Image.open(io.BytesIO(each))) for each in frames], atol=3
+    )
     assert volume.about["lossy"] and info(write(volume, ".nii"))[0]["lossy"]
 
 
@@ -187,7 +211,9 @@ def test_colour_becomes_red_green_and_blue(round_trip, form):
         dataset = image(indices, PhotometricInterpretation="PALETTE COLOR")
         for name, entries in zip(["Red", "Green", "Blue"], palette.T, strict=True):
             dataset.add_new(f"{name}PaletteColorLookupTableDescriptor", "US", [256, 0, 16])
-            dataset.add_new(f"{name}PaletteColorLookupTableData", "OW", (entries.astype("<u2") * 257).tobytes())
+            dataset.add_new(
+                f"{name}PaletteColorLookupTableData", "OW", (entries.astype("<u2") * 257).tobytes()
+            )
     assert_array_equal(round_trip([dataset]).stored, palette[indices])
 
 

@@ -1,14 +1,15 @@
 """NIfTI, NRRD, MetaImage, TIFF and raw voxels."""
 
+import bz2
 import gzip
 import itertools
 import shutil
 import zlib
 
 import nibabel
-import nrrd
 import numpy as np
 import pytest
+import SimpleITK as itk
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -56,8 +57,12 @@ def test_any_bits_survive_nifti_and_nrrd(read, write, fresh, dtype):
     nibabel.save(nibabel.Nifti2Image(voxels.T, np.eye(4)), path := fresh(".nii.gz"))
     volume = read(path)
     assert volume.stored.tobytes() == voxels.tobytes()
-    assert nibabel.load(write(volume, ".nii.gz")).dataobj.get_unscaled().T.tobytes() == voxels.tobytes()
-    assert nrrd.read(str(path := write(volume, ".nrrd")))[0].T.tobytes() == voxels.tobytes()
+    assert (
+        nibabel.load(write(volume, ".nii.gz")).dataobj.get_unscaled().T.tobytes()
+        == voxels.tobytes()
+    )
+    nrrd = itk.GetArrayFromImage(itk.ReadImage(path := write(volume, ".nrrd")))
+    assert np.moveaxis(nrrd, 3, 0).tobytes() == voxels.tobytes()  # ITK takes time for channels
     assert read(path).stored.tobytes() == voxels.tobytes()
 
 
@@ -75,14 +80,17 @@ def test_64_bit_integers_are_read_if_they_fit(read, voxwire, fresh):
     assert "do not fit" in voxwire("info", path, fails=True).stderr
 
 
-@pytest.mark.parametrize("suffix", [".nrrd", ".nhdr"])
-@pytest.mark.parametrize("encoding", ["raw", "gzip", "bzip2", "ascii"])
-def test_nrrd_encodings(read, fresh, encoding, suffix):
-    header = {"encoding": encoding, "space": "RAS", "space directions": np.diag([1, 2, 3]), "space origin": [4, 5, 6]}
-    nrrd.write(str(path := fresh(suffix)), VOXELS.T, header)
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("suffix", [".nrrd", ".nhdr", ".mha", ".mhd"])
+def test_what_itk_writes(read, fresh, suffix, compressed):
+    scan = itk.GetImageFromArray(VOXELS)
+    scan.SetDirection([0, -1, 0, 1, 0, 0, 0, 0, 1])
+    scan.SetSpacing([1, 2, 3])
+    scan.SetOrigin([4, 5, 6])
+    itk.WriteImage(scan, path := fresh(suffix), compressed)
     volume = read(path)
     assert_array_equal(volume.stored, VOXELS)
-    assert volume.about["affine"][:3] == [[-1, 0, 0, -4], [0, -2, 0, -5], [0, 0, 3, 6]]
+    assert volume.about["affine"][:3] == [[0, -2, 0, 4], [1, 0, 0, 5], [0, 0, 3, 6]]
 
 
 NRRD = "NRRD0004\ntype: short\ndimension: 3\nsizes: 16 12 5\nendian: little\n"
@@ -95,16 +103,28 @@ NAMES = "\n".join(SLICES)
     ("header", "files"),
     [
         (NRRD + f"encoding: hex\n\n{BYTES.hex(' ')}", {}),
+        (NRRD + f"encoding: ascii\n\n{', '.join(map(str, VOXELS.flat))}", {}),
+        (NRRD + "encoding: bzip2\ndata file: d", {"d": bz2.compress(BYTES)}),
         (NRRD + "encoding: raw\nbyte skip: -1\ndata file: d", {"d": b"junk" + BYTES}),
-        (NRRD + "encoding: gz\nlineskip: 2\nbyteskip: 3\ndatafile: ./d", {"d": b"a\nb\n" + gzip.compress(b"abc" + BYTES)}),
+        (
+            NRRD + "encoding: gz\nlineskip: 2\nbyteskip: 3\ndatafile: ./d",
+            {"d": b"a\nb\n" + gzip.compress(b"abc" + BYTES)},
+        ),
         (NRRD + "encoding: raw\ndata file: in/s%02d.raw 8 12 1", SLICES),
         (NRRD + f"encoding: raw\ndata file: LIST\n{NAMES}\n", SLICES),
         ("\ufeff" + (NRRD + "encoding: raw\ndata file: d\n").replace("\n", "\r\n"), {"d": BYTES}),
         (META + "HeaderSize = 4\nElementDataFile = d", {"d": b"junk" + BYTES}),
-        (META + "ElementByteOrderMSB = True\nElementDataFile = d", {"d": VOXELS.byteswap().tobytes()}),
+        (
+            META + "ElementByteOrderMSB = True\nElementDataFile = d",
+            {"d": VOXELS.byteswap().tobytes()},
+        ),
         (META + "CompressedData = True\nElementDataFile = d", {"d": zlib.compress(BYTES)}),
         (META + f"ElementDataFile = LIST\n{NAMES}", SLICES),
-        (META + f"BinaryData = False\nElementDataFile = LOCAL\n{' '.join(map(str, VOXELS.flat))}", {}),
+        (
+            META
+            + f"BinaryData = False\nElementDataFile = LOCAL\n{' '.join(map(str, VOXELS.flat))}",
+            {},
+        ),
     ],
     ids=lambda _: "",
 )
@@ -139,12 +159,10 @@ def test_bad_headers_name_their_fault(voxwire, tmp_path, header, reason):
     assert reason in voxwire("info", path, fails=True).stderr
 
 
-def test_metaimage_geometry(read, fresh):
-    geometry = "TransformMatrix = 0 1 0 -1 0 0 0 0 1\nOffset = 4 5 6\nElementSpacing = 1 2 3\n"
-    (path := fresh(".mha")).write_bytes(f"{META}{geometry}ElementDataFile = LOCAL\n".encode() + BYTES)
-    volume = read(path)
-    assert_array_equal(volume.stored, VOXELS)
-    assert volume.about["affine"][:3] == [[0, -2, 0, 4], [1, 0, 0, 5], [0, 0, 3, 6]]
+def test_nrrd_in_ras_and_centimetres(info, fresh):
+    space = 'space: RAS\nspace directions: (1,0,0) (0,2,0) (0,0,3)\nspace units: "cm" "cm" "cm"\n'
+    (path := fresh(".nrrd")).write_bytes(f"{NRRD}{space}encoding: raw\n\n".encode() + BYTES)
+    assert info(path)[0]["affine"][:3] == [[-10, 0, 0, 0], [0, -20, 0, 0], [0, 0, 30, 0]]
 
 
 @pytest.mark.parametrize(
@@ -179,17 +197,25 @@ def test_tiff_hyperstacks_have_axes_and_spacing(read, fresh, kind):
     voxels = values((3, 4, 9, 11, 2), np.uint16, 0, 999)
     axes, order, metadata = {
         "imagej": ("TZCYX", (0, 1, 4, 2, 3), {"spacing": 3, "unit": "um"}),
-        "ome": ("CZTYX", (4, 1, 0, 2, 3), {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 3}),
+        "ome": (
+            "CZTYX",
+            (4, 1, 0, 2, 3),
+            {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 3},
+        ),
     }[kind]
     options = {kind: True, "resolution": (2, 4), "metadata": {"axes": axes} | metadata}
-    tifffile.imwrite(path := fresh(".tif"), voxels.transpose(order), photometric="minisblack", **options)
+    tifffile.imwrite(
+        path := fresh(".tif"), voxels.transpose(order), photometric="minisblack", **options
+    )
     volume = read(path)
     assert_array_equal(volume.stored, voxels)
     assert_allclose(volume.about["spacing"], [0.0005, 0.00025, 0.003])
 
 
 def test_imagejs_large_stacks_have_one_directory(read, fresh):
-    tifffile.imwrite(path := fresh(".tif"), VOXELS, imagej=True, truncate=True, metadata={"axes": "ZYX"})
+    tifffile.imwrite(
+        path := fresh(".tif"), VOXELS, imagej=True, truncate=True, metadata={"axes": "ZYX"}
+    )
     assert_array_equal(read(path).stored, VOXELS)
 
 

@@ -18,7 +18,11 @@ def check(found, row):
     """Images that are not parallel are several volumes here, and one row there."""
     dims = [*map(int, row["dims"].split("x")), 1, 1]
     for each in found:
-        assert [each["dims"][0] * each["channels"], each["dims"][1], each["times"]] == [dims[0], dims[1], dims[3]], row
+        assert [each["dims"][0] * each["channels"], each["dims"][1], each["times"]] == [
+            dims[0],
+            dims[1],
+            dims[3],
+        ], row
     assert sum(each["dims"][2] for each in found) == dims[2], row
     assert (len(found) > 1) == ("NOT parallel" in row.get("note", "")), row
     for key, combine in ("min", min), ("max", max), ("sum", sum):
@@ -28,7 +32,11 @@ def check(found, row):
 def test_every_format_has_the_expected_values(real_data, info):
     for row in table(real_data / "formats"):
         path, _, series = row["path"].partition("#")
-        found = [each for each in info(real_data / "formats" / path) if series in ("", each.get("series_uid"))]
+        found = [
+            each
+            for each in info(real_data / "formats" / path)
+            if series in ("", each.get("series_uid"))
+        ]
         check(found, row)
         for step, text in zip(found[0]["spacing"], row["spacing"].split("x"), strict=False):
             if text == "uneven":

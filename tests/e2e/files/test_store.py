@@ -87,7 +87,10 @@ def test_a_mixed_folder_is_reported_and_its_objects_come_back(store, images, as_
     (folder / "notes.txt").write_text("not a scan")
     report = store.add(folder)
     assert [each["dims"][2] for each in report["volumes"]] == [20, 5]
-    assert [each["file"] for each in report["objects"] + report["ignored"]] == ["20.dcm", "notes.txt"]
+    assert [each["file"] for each in report["objects"] + report["ignored"]] == [
+        "20.dcm",
+        "notes.txt",
+    ]
     dicoms.assert_same(store.export("2.25.1"), dicoms.load(folder))
     store.run("export", "2.25.1.9", "-o", f"{(back := fresh())}/")
     assert [each.read_bytes() for each in back.iterdir()] == [(folder / "20.dcm").read_bytes()]
@@ -98,14 +101,22 @@ def test_a_mixed_folder_is_reported_and_its_objects_come_back(store, images, as_
 
 def test_other_volumes_are_known_by_their_content(store, tmp_path):
     for name, step in ("a", 1), ("b", 1), ("c", 2):
-        nibabel.save(nibabel.Nifti1Image(values(), np.diag([1, 1, step, 1])), tmp_path / f"{name}.nii")
-    assert [store.outcomes(tmp_path / f"{name}.nii")[0] for name in "abc"] == ["stored", "duplicate", "stored"]
+        nibabel.save(
+            nibabel.Nifti1Image(values(), np.diag([1, 1, step, 1])), tmp_path / f"{name}.nii"
+        )
+    assert [store.outcomes(tmp_path / f"{name}.nii")[0] for name in "abc"] == [
+        "stored",
+        "duplicate",
+        "stored",
+    ]
 
 
 def test_search_takes_starts_of_words_as_text(store):
     for number, name in enumerate(["Müller^Zoë", "O'Neil^Pat", "Test^Phantom"]):
         attributes = {"SpecificCharacterSet": "ISO_IR 100", "StudyDate": f"202{number}0101"}
-        store.add(series(values(), PatientName=name, SeriesInstanceUID=f"2.25.{number}", **attributes))
+        store.add(
+            series(values(), PatientName=name, SeriesInstanceUID=f"2.25.{number}", **attributes)
+        )
 
     def found(text):
         return [each["patient_name"][0] for each in store.volumes(text)]
@@ -163,7 +174,9 @@ def test_imports_at_once_store_a_series_once(store, images, as_path):
 def test_stored_files_are_private(store, images):
     store.add([*images, dicoms.report()])
     store.volumes()
-    assert not [path for path in [store.folder, *store.folder.rglob("*")] if path.stat().st_mode & 0o77]
+    assert not [
+        path for path in [store.folder, *store.folder.rglob("*")] if path.stat().st_mode & 0o77
+    ]
 
 
 def test_a_write_that_fails_harms_nothing(store, images):
