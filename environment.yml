@@ -34,5 +34,8 @@ dependencies:
   - libarchive=3.8
   - zlib=1.3
   - zstd=1.5
+  # Structures
+  - gemmi=0.7
+  - python=3.14 # the newest that gemmi is built for
   # Unit tests
   - cmocka=2.0
