@@ -5,7 +5,16 @@ import { Connection } from "./net/connection.ts";
 import { Http } from "./net/http.ts";
 import { upload, type UploadOptions } from "./net/upload.ts";
 import { Room } from "./room.ts";
-import type { Details, ImportReport, Link, Page, Query, Session, View } from "./types.ts";
+import type {
+  Details,
+  ImportReport,
+  Link,
+  OtherEntry,
+  Page,
+  Query,
+  Session,
+  View,
+} from "./types.ts";
 import { Volume, volumePath } from "./volume.ts";
 
 export interface ConnectOptions {
@@ -59,6 +68,15 @@ export class Client {
     return this.#http.json("api/volumes", { query: { ...query }, signal });
   }
 
+  /** The sources of another kind, such as "panorama". */
+  listKind(
+    kind: string,
+    query: Query = {},
+    signal?: AbortSignal,
+  ): Promise<{ total: number; volumes: OtherEntry[] }> {
+    return this.#http.json("api/volumes", { query: { ...query, kind }, signal });
+  }
+
   details(id: string, signal?: AbortSignal): Promise<Details> {
     return this.#http.json(volumePath(id), { signal });
   }
@@ -92,6 +110,11 @@ export class Client {
       connection,
       volume,
     );
+  }
+
+  /** A socket to a source of any kind, for that kind's own class. */
+  attach(id: string, room?: string): Connection {
+    return this.#connect(id, room);
   }
 
   /** A room's name is 1 to 64 letters, digits, "-" or "_". */

@@ -26,6 +26,8 @@ export interface Shape {
 
 /** One volume in the catalogue. */
 export interface Entry extends Shape {
+  /** "volume". An import's report may also hold other kinds. */
+  kind: string;
   id: string;
   version: string;
   name: string;
@@ -91,6 +93,16 @@ export interface Details extends Entry {
   description: Description;
 }
 
+/** A source that is not a volume. Each kind has more keys of its own. */
+export interface OtherEntry {
+  id: string;
+  version: string;
+  kind: string;
+  name: string;
+  summary: string;
+  bytes: number;
+}
+
 export interface Query {
   q?: string;
   patient?: string;
@@ -127,6 +139,7 @@ export interface Link {
 export interface ImportReport {
   volumes: {
     id: string;
+    kind: string;
     name: string;
     dims: Vec3;
     outcome: "stored" | "updated" | "duplicate" | "conflict";

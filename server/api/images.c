@@ -1,6 +1,7 @@
 // The routes that need a device: one picture, a thumbnail, one slice.
 #include "server/api/route.h"
 #include "server/api/work.h"
+#include "server/source/kept.h"
 #include "server/volume/file.h"
 
 #include <math.h>
@@ -87,6 +88,9 @@ static json_t *facing_slices(const vw_description *description) {
 }
 
 vw_status vw_get_thumbnail(vw_visit *visit) {
+    if (vw_is_kept(visit->path))
+        return ask(visit, VW_ASK_PICTURE,
+                   json_pack("{s[ii]}", "size", THUMBNAIL_SIDE, THUMBNAIL_SIDE));
     vw_file *file = NULL;
     VW_TRY(vw_file_open(visit->path, VW_WHOLE_FILE, &file));
     // A single slice is seen face on by default.

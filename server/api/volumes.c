@@ -1,6 +1,7 @@
 // The routes that list, describe, download and delete volumes.
 #include "server/api/route.h"
 #include "server/api/session/session.h"
+#include "server/source/kept.h"
 #include "server/volume/file.h"
 
 #include <ctype.h>
@@ -12,7 +13,11 @@
 
 vw_status vw_get_volumes(vw_visit *visit) {
     const vw_exchange *exchange = visit->exchange;
+    const char *kind = vw_http_parameter(exchange, "kind");
     vw_query query = {
+        .kind = !kind                      ? "volume"
+                : strcmp(kind, "all") != 0 ? kind
+                                           : NULL,
         .text = vw_http_parameter(exchange, "q"),
         .patient = vw_http_parameter(exchange, "patient"),
         .patient_id = vw_http_parameter(exchange, "patient_id"),
@@ -32,6 +37,10 @@ vw_status vw_get_volumes(vw_visit *visit) {
 }
 
 vw_status vw_volume_details(const vw_visit *visit, json_t **details) {
+    if (vw_is_kept(visit->path)) {
+        *details = json_incref(visit->entry);
+        return vw_ok();
+    }
     vw_file *file = NULL;
     VW_TRY(vw_file_open(visit->path, VW_WHOLE_FILE, &file));
     json_t *description = vw_description_to_json(vw_file_description(file), vw_file_shape(file));

@@ -125,6 +125,11 @@ void vw_print_line(FILE *stream, const char *format, ...) {
 
 void vw_print_volume(const char *prefix, const json_t *entry) {
     const char *name = "";
+    const char *summary = NULL;
+    if (json_unpack((json_t *)entry, "{ss ss}", "name", &name, "summary", &summary) == 0) {
+        vw_print_line(stdout, "%s%s: %s", prefix, name, summary); // another kind of source
+        return;
+    }
     const char *type = "";
     int dims[3] = {0};
     int channels = 1;

@@ -2,6 +2,7 @@
 
 #include "gpu/cpu/parallel.h"
 #include "server/disk/disk.h"
+#include "server/source/kind.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -129,7 +130,10 @@ static vw_status recognise(void *context, size_t index) {
     for (size_t i = 0; i < VW_COUNT(importers) && !entry->importer; i++)
         if (importers[i]->recognises(&head, entry->name))
             entry->importer = importers[i];
-    if (!entry->importer && vw_is_archive(&head))
+    for (size_t i = 0; vw_kinds[i] && !entry->importer && !entry->kind; i++)
+        if (vw_kinds[i]->recognises(&head, entry->name))
+            entry->kind = vw_kinds[i];
+    if (!entry->importer && !entry->kind && vw_is_archive(&head))
         entry->importer = &as_archive;
     return vw_ok();
 }
@@ -256,7 +260,8 @@ static vw_status find_volumes(vw_scan *scan, char *const *paths, size_t count) {
     for (size_t first = 0, end; first < (end = scan->entry_count); first = end)
         VW_TRY(open_files(scan, first, end));
     for (size_t i = 0; i < scan->entry_count; i++)
-        if (!scan->entries[i]->importer && !scan->entries[i]->used)
+        if (!scan->entries[i]->importer && !scan->entries[i]->used &&
+            !(scan->entries[i]->kind && scan->options.other_kinds))
             report_unknown(scan, scan->entries[i]);
     for (size_t i = 0; i < VW_COUNT(importers); i++)
         if (importers[i]->gather)

@@ -14,8 +14,9 @@ typedef struct vw_entry {
     char *name; // what the user calls it
     int depth;  // how many archives it lay in
     const struct vw_importer *importer;
-    bool used;     // an importer reads it for another file's header
-    bool recalled; // it came from the store, not from the user
+    const struct vw_source_kind *kind; // where it seems to be a source other than a volume
+    bool used;                         // an importer reads it for another file's header
+    bool recalled;                     // it came from the store, not from the user
 } vw_entry;
 
 // The start of a file, zero-filled, and inflated if the file is gzipped.
@@ -66,6 +67,7 @@ typedef struct vw_scan_options {
     vw_progress progress;       // or NULL
     const vw_raw_layout *raw;   // every file is bare voxels; or NULL
     bool hold;                  // DICOM images are checked and become objects, not volumes
+    bool other_kinds;           // entries get their `kind`, and are left to the caller
     // Optional. Without it, objects are listed under `ignored`.
     vw_status (*keep)(void *context, const vw_object *object);
     // Optional. Adds entries for the stored instances that belong in the stack too.

@@ -1,5 +1,6 @@
 #include "server/store/entry.h"
 
+#include "server/source/kept.h"
 #include "server/volume/file.h"
 
 #include <sys/stat.h>
@@ -27,8 +28,8 @@ json_t *vw_volume_entry(const vw_shape *shape, const vw_description *description
                                         "series_description",
                                         "frame_of_reference_uid"};
     json_t *entry = json_pack(
-        "{ss ss s[iii] si si ss sb s[ooo] sb}", "name", "Volume", "format", "vxw", "dims",
-        (int)shape->dims[0], (int)shape->dims[1], (int)shape->dims[2], "channels",
+        "{ss ss ss s[iii] si si ss sb s[ooo] sb}", "kind", "volume", "name", "Volume", "format",
+        "vxw", "dims", (int)shape->dims[0], (int)shape->dims[1], (int)shape->dims[2], "channels",
         (int)shape->channels, "times", (int)shape->times, "type", vw_type_name(shape->type),
         "labels", shape->labels, "spacing", spacing(description, 0), spacing(description, 1),
         spacing(description, 2), "lossy", description->lossy);
@@ -42,6 +43,18 @@ json_t *vw_volume_entry(const vw_shape *shape, const vw_description *description
     return entry;
 }
 
+static vw_status kept_entry(const char *path, const char *id, const struct stat *facts,
+                            json_t **entry) {
+    vw_kept kept;
+    VW_TRY(vw_kept_open(path, &kept));
+    *entry = json_incref(kept.entry);
+    vw_kept_close(&kept);
+    json_object_update_new(*entry,
+                           json_pack("{ss sI sI}", "id", id, "bytes", (json_int_t)facts->st_size,
+                                     "stored_at", (json_int_t)facts->st_mtime));
+    return vw_ok();
+}
+
 vw_status vw_shelved_entry(const vw_shelf *shelf, const vw_shelved *volume, json_t **entry,
                            json_t **identity) {
     char path[PATH_MAX];
@@ -50,6 +63,9 @@ vw_status vw_shelved_entry(const vw_shelf *shelf, const vw_shelved *volume, json
     VW_TRY(vw_shelf_path(shelf, volume->name, path));
     if (stat(path, &facts) != 0)
         return vw_fail_errno("cannot open");
+    *identity = NULL;
+    if (vw_is_kept(path))
+        return kept_entry(path, volume->id, &facts, entry);
     VW_TRY(vw_file_open(path, VW_WHOLE_FILE, &file));
     vw_status status = vw_file_identity(file, identity);
     if (!VW_FAILED(status)) {

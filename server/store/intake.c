@@ -2,6 +2,7 @@
 
 #include "server/disk/disk.h"
 #include "server/import/digest.h"
+#include "server/source/kind.h"
 #include "server/store/relation.h"
 #include "server/store/shelving.h"
 
@@ -66,6 +67,7 @@ vw_status vw_intake_open(const char *folder, const vw_scan_options *options, vw_
         .report = json_pack("{s[]s[]s[]s[]}", "volumes", "objects", "problems", "ignored")};
     intake->options.scratch_parent = intake->shelving.scratch;
     intake->options.progress = show_progress;
+    intake->options.other_kinds = !options->hold && !options->labels;
     intake->options.keep = keep;
     intake->options.recall = recall;
     intake->options.context = intake;
@@ -103,13 +105,50 @@ static vw_status take_source(void *intake, vw_original *source) {
     return vw_intake_source(intake, source);
 }
 
+vw_status vw_intake_kept(vw_intake *intake, json_t *entry, const char *original) {
+    json_t *line = NULL;
+    show_progress(intake, "storing", 0, 1);
+    VW_TRY(vw_shelve_kept(&intake->shelving, entry, original, &line));
+    json_object_set(line, "file", json_object_get(entry, "name"));
+    return add_line(intake, "volumes", line);
+}
+
+static vw_status take_other_kinds(vw_intake *intake, vw_scan *scan, size_t *taken) {
+    for (size_t i = 0; i < scan->entry_count; i++) {
+        const vw_entry *file = scan->entries[i];
+        json_t *entry = NULL;
+        if (!file->kind || file->used)
+            continue;
+        vw_status status =
+            file->kind->describe(file->path, file->name, scan->source_count == 0, &entry);
+        if (status.code == VW_NOT_FOUND) {
+            vw_scan_ignore(scan, file->name, status.message);
+        } else if (VW_FAILED(status)) {
+            vw_scan_problem(scan, file->name, status);
+        } else {
+            json_object_update_missing_new(entry,
+                                           json_pack("{ss so}", "kind", file->kind->name, "name",
+                                                     vw_json_string(vw_base_name(file->name))));
+            status = vw_intake_kept(intake, entry, file->path);
+            json_decref(entry);
+            VW_TRY(status);
+            ++*taken;
+        }
+    }
+    return vw_ok();
+}
+
 vw_status vw_intake_paths(vw_intake *intake, char *const *paths, size_t count) {
     vw_scan *scan = NULL;
     VW_TRY(vw_scan_open(paths, count, &intake->options, &scan));
     vw_status status = vw_scan_each(scan, take_source, intake);
+    size_t others = 0;
+    if (!VW_FAILED(status))
+        status = take_other_kinds(intake, scan, &others);
     json_array_extend(json_object_get(intake->report, "problems"), scan->problems);
     json_array_extend(json_object_get(intake->report, "ignored"), scan->ignored);
-    if (!VW_FAILED(status) && json_array_size(json_object_get(intake->report, "objects")) == 0)
+    if (!VW_FAILED(status) && !others &&
+        json_array_size(json_object_get(intake->report, "objects")) == 0)
         status = vw_scan_expect_volumes(scan);
     vw_scan_close(scan);
     return status;

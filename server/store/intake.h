@@ -13,6 +13,8 @@ void vw_intake_close(vw_intake *intake);
 // These fail if nothing could be stored, or the store could not be written.
 vw_status vw_intake_paths(vw_intake *intake, char *const *paths, size_t count);
 vw_status vw_intake_source(vw_intake *intake, vw_original *source);
+// Stores another kind of source, as vw_shelve_kept does.
+vw_status vw_intake_kept(vw_intake *intake, json_t *entry, const char *original);
 // Makes volumes of the images that wait on a shelf.
 vw_status vw_intake_settle(vw_intake *intake, const char *key);
 

@@ -51,6 +51,11 @@ static vw_status match_date(vw_clause *filter, const char *relation, const char 
                          " AND study_date > '' AND study_date %s ?", relation);
 }
 
+static bool is_narrowed(const vw_query *query) {
+    return query->text || query->patient || query->description || query->patient_id ||
+           query->modality || query->study_uid || query->accession;
+}
+
 static vw_status build_filter(const vw_query *query, vw_clause *filter) {
     const struct {
         const char *text;
@@ -64,6 +69,8 @@ static vw_status build_filter(const vw_query *query, vw_clause *filter) {
         {query->modality, match_value, "modality"},
         {query->study_uid, match_value, "study_uid"},
         {query->accession, match_value, "accession"},
+        // The other terms narrow a search far more, so their indices come first.
+        {query->kind, match_value, is_narrowed(query) ? "+kind" : "kind"},
         {query->date_from, match_date, ">="},
         {query->date_to, match_date, "<="},
     };

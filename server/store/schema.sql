@@ -19,11 +19,13 @@ CREATE TABLE volumes (
     patient_id TEXT AS (entry ->> 'patient_id') STORED,
     accession TEXT AS (entry ->> 'accession') STORED,
     modality TEXT AS (entry ->> 'modality') STORED,
+    kind TEXT AS (entry ->> 'kind') STORED,
     entry TEXT,
     facts TEXT
 );
 CREATE INDEX volumes_by_shelf ON volumes (shelf, file);
 CREATE INDEX volumes_by_date ON volumes (study_date, stored_at, current) WHERE current;
+CREATE INDEX volumes_by_kind ON volumes (kind, study_date, stored_at, current) WHERE current;
 CREATE INDEX volumes_by_study ON volumes (study_uid);
 CREATE INDEX volumes_by_patient ON volumes (patient_id);
 CREATE INDEX volumes_by_accession ON volumes (accession);

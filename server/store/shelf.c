@@ -2,6 +2,7 @@
 
 #include "protocol/portable.h"
 #include "server/disk/disk.h"
+#include "server/source/kept.h"
 #include "server/store/journal.h"
 
 #include <inttypes.h>
@@ -59,14 +60,16 @@ vw_status vw_store_locate(const char *folder, char absolute[PATH_MAX]) {
     return vw_ok();
 }
 
-// SEQUENCE.TAIL.VERSION[.TAIL].vxw, where a tail is what an ID adds to the shelf's key.
+// SEQUENCE.TAIL.VERSION[.TAIL].vxw, where a tail is what an ID adds to the shelf's key. Other kinds
+// of source have their own suffix.
 static bool parse_volume(const char *key, const char *name, vw_shelved *volume) {
     char sequence[10];
     char tail[9];
     char other[9] = "";
     *volume = (vw_shelved){.current = true};
-    if (!vw_has_suffix(name, ".vxw") || sscanf(name, "%9[0-9].%8[0-9a-f].%32[0-9a-f].%8[0-9a-f]",
-                                               sequence, tail, volume->version, other) < 3)
+    if (!(vw_has_suffix(name, ".vxw") || vw_is_kept(name)) ||
+        sscanf(name, "%9[0-9].%8[0-9a-f].%32[0-9a-f].%8[0-9a-f]", sequence, tail, volume->version,
+               other) < 3)
         return false;
     volume->sequence = (uint32_t)strtoul(sequence, NULL, 10);
     (void)snprintf(volume->name, sizeof volume->name, "%s", name);
@@ -198,9 +201,10 @@ static vw_status move(const char *from, const char *folder, const char *name) {
 vw_status vw_shelf_add_volume(const vw_shelf *shelf, const char *path, const vw_shelved *volume) {
     char name[PATH_MAX];
     uint32_t last = shelf->volume_count ? shelf->volumes[shelf->volume_count - 1].sequence : 0;
-    VW_TRY(vw_path(name, "%u.%s.%s%s%s.vxw", last + 1, volume->id + VW_KEY_DIGITS, volume->version,
+    VW_TRY(vw_path(name, "%u.%s.%s%s%s%s", last + 1, volume->id + VW_KEY_DIGITS, volume->version,
                    *volume->conflict_of ? "." : "",
-                   *volume->conflict_of ? volume->conflict_of + VW_KEY_DIGITS : ""));
+                   *volume->conflict_of ? volume->conflict_of + VW_KEY_DIGITS : "",
+                   vw_is_kept(path) ? strrchr(path, '.') : ".vxw"));
     return move(path, shelf->path, name);
 }
 

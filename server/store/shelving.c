@@ -4,6 +4,7 @@
 #include "server/export/series.h"
 #include "server/import/dicom/identity.h"
 #include "server/import/digest.h"
+#include "server/source/kept.h"
 #include "server/store/entry.h"
 #include "server/store/relation.h"
 #include "server/store/verify.h"
@@ -128,6 +129,31 @@ vw_status vw_shelve_volume(vw_shelving *shelving, const vw_original *source, con
                       "outcome", new.outcome, "conflict_of",
                       *new.volume.conflict_of ? new.volume.conflict_of : NULL);
     json_object_update_new(*line, vw_volume_entry(&source->shape, &source->description, identity));
+    return vw_ok();
+}
+
+// The version is also the ID, so a shelf holds one such source at most.
+static vw_status place_kept(void *context, const vw_shelf *shelf) {
+    arrival *new = context;
+    for (size_t i = 0; i < shelf->volume_count; i++)
+        if (strcmp(shelf->volumes[i].id, new->volume.id) == 0)
+            return accept_duplicate(new, shelf, &shelf->volumes[i]);
+    return vw_shelf_add_volume(shelf, new->path, &new->volume);
+}
+
+vw_status vw_shelve_kept(vw_shelving *shelving, json_t *entry, const char *original,
+                         json_t **line) {
+    char path[PATH_MAX];
+    char key[VW_KEY_SIZE];
+    arrival new = {shelving, .path = path, .outcome = "stored"};
+    VW_TRY(vw_path(path, "%s/new.%s", shelving->scratch, text_of(entry, "kind")));
+    VW_TRY(vw_kept_write(path, entry, original));
+    (void)snprintf(new.volume.version, VW_ID_SIZE, "%s", text_of(entry, "version"));
+    (void)snprintf(key, sizeof key, "%.*s", VW_KEY_DIGITS, new.volume.version);
+    memcpy(new.volume.id, new.volume.version, VW_ID_SIZE);
+    VW_TRY(vw_shelf_change(shelving->store, key, place_kept, &new));
+    *line = json_pack("{ss ss}", "id", new.volume.id, "outcome", new.outcome);
+    json_object_update(*line, entry);
     return vw_ok();
 }
 

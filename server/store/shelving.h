@@ -14,6 +14,8 @@ typedef struct vw_shelving {
 vw_status vw_shelve_volume(vw_shelving *shelving, const vw_original *source, const char *path,
                            json_t **line);
 vw_status vw_shelve_object(vw_shelving *shelving, const vw_object *object, json_t **line);
+// For another kind of source. `entry` has its kind and name; `original` is as for vw_kept_write.
+vw_status vw_shelve_kept(vw_shelving *shelving, json_t *entry, const char *original, json_t **line);
 
 // Writes out the stored instances that a stack lacks, and adds them to the scan.
 vw_status vw_recall(vw_shelving *shelving, vw_scan *scan, const vw_stack *stack);

@@ -42,17 +42,19 @@ typedef struct vw_query {
     const char *description; // starts of words in the series' or the study's description
     const char *patient_id, *modality, *study_uid, *accession; // whole values
     const char *date_from, *date_to;                           // YYYYMMDD or YYYY-MM-DD, inclusive
+    const char *kind; // "volume", or another kind of source
     uint64_t offset;
     uint64_t limit; // 0 means VW_DEFAULT_PAGE; more than VW_MAX_PAGE is an error
 } vw_query;
 
 // A new reference to {"total": N, "volumes": [entry, ...]}, newest study first. An entry has
-//   id, version, name, dims, channels, times, type, labels, spacing, lossy, bytes, stream_bytes,
-//   stored_at (Unix seconds), format
+//   id, version, kind, name, dims, channels, times, type, labels, spacing, lossy, bytes,
+//   stream_bytes, stored_at (Unix seconds), format
 // and, where they are known,
 //   modality, patient_name, patient_id, patient_birth_date, patient_sex, study_uid, study_date,
 //   study_time, study_description, accession, series_uid, series_number, series_description,
 //   frame_of_reference_uid, conflict_of (the ID of a volume with the same UIDs and other content).
+// Other kinds of source have id, version, kind, name, bytes, stored_at, and keys of their own.
 vw_status vw_store_list(vw_store *store, const vw_query *query, json_t **page);
 
 // Finds the current version of a volume, or with `version` an earlier one. Both may come from a

@@ -1,6 +1,7 @@
 #include "server/store/verify.h"
 
 #include "server/import/dicom/identity.h"
+#include "server/source/kept.h"
 #include "server/volume/file.h"
 
 #include <stdlib.h>
@@ -30,6 +31,8 @@ static vw_status read_all(vw_file *file, uint8_t *buffer) {
 }
 
 vw_status vw_verify_volume(const char *path) {
+    if (vw_is_kept(path))
+        return vw_kept_verify(path);
     vw_file *file = NULL;
     VW_TRY(vw_file_open(path, VW_WHOLE_FILE, &file));
     uint8_t *buffer = malloc(STRIDE_BYTES);

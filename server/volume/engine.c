@@ -2,6 +2,8 @@
 
 #include "gpu/cpu/parallel.h"
 #include "server/render/pick.h"
+#include "server/source/kept.h"
+#include "server/source/kind.h"
 #include "server/volume/slice.h"
 
 #include <stdlib.h>
@@ -14,6 +16,8 @@ struct vw_engine {
     vw_sources sources;
     vw_cache *cache;
     json_t *presets;
+    vw_workshop workshop;
+    void *kinds[VW_MAX_KINDS]; // the state of each
     atomic_int fault;
     atomic_ullong answers[3], failures; // by vw_question
 
@@ -41,7 +45,13 @@ static vw_status start(vw_engine *engine, const vw_engine_options *options) {
         engine->idle[engine->idle_count++] = lane;
     }
     engine->presets = vw_presets();
-    return engine->presets ? vw_ok() : vw_no_memory();
+    if (!engine->presets)
+        return vw_no_memory();
+    engine->workshop =
+        (vw_workshop){engine->device, engine->cache, &engine->sources, engine->presets};
+    for (int i = 0; vw_kinds[i]; i++)
+        VW_TRY(vw_kinds[i]->open(&engine->workshop, &engine->kinds[i]));
+    return vw_ok();
 }
 
 vw_status vw_engine_open(const vw_engine_options *options, vw_engine **opened) {
@@ -62,6 +72,8 @@ vw_status vw_engine_open(const vw_engine_options *options, vw_engine **opened) {
 void vw_engine_close(vw_engine *engine) {
     if (!engine)
         return;
+    for (int i = 0; i < VW_MAX_KINDS && engine->kinds[i]; i++)
+        vw_kinds[i]->close(engine->kinds[i]);
     for (int i = 0; i < engine->lane_count; i++)
         vw_lane_close(&engine->lanes[i]);
     vw_cache_close(engine->cache, engine->own_queue);
@@ -71,6 +83,10 @@ void vw_engine_close(vw_engine *engine) {
     vw_device_close(engine->device);
     json_decref(engine->presets);
     free(engine);
+}
+
+vw_device *vw_engine_device(const vw_engine *engine) {
+    return engine->device;
 }
 
 int vw_engine_lanes(const vw_engine *engine) {
@@ -144,6 +160,13 @@ static vw_status answer_on(vw_engine *engine, vw_lane *lane, const vw_request *r
     if (fault == VW_NO_MEMORY)
         return vw_lane_starve(lane);
 
+    int kind = vw_kind_of(request->path);
+    if (kind >= 0 && request->question != VW_ASK_SLICE)
+        return vw_kinds[kind]->answer(engine->kinds[kind], lane, request, answer);
+    if (vw_is_kept(request->path))
+        return vw_fail(VW_UNSUPPORTED, kind < 0 ? "this build lacks that kind of source"
+                                                : "only volumes have slices");
+
     vw_source *source = NULL, *overlay = NULL;
     vw_status status = vw_source_open(&engine->sources, request->path, &source);
     if (!VW_FAILED(status) && request->overlay_path)
@@ -185,6 +208,9 @@ void vw_answer_free(vw_answer *answer) {
 }
 
 void vw_engine_forget(vw_engine *engine, const char *path) {
+    int kind = vw_kind_of(path);
+    if (kind >= 0)
+        vw_kinds[kind]->forget(engine->kinds[kind], path);
     vw_sources_forget(&engine->sources, path);
     vw_cache_sweep(engine->cache, engine->own_queue);
 }

@@ -23,7 +23,7 @@ typedef enum vw_question { VW_ASK_PICTURE, VW_ASK_SLICE, VW_ASK_PICK } vw_questi
 
 typedef struct vw_request {
     vw_question question;
-    const char *path;             // of a .vxw file, never taken from a client
+    const char *path;             // of a stored file, never taken from a client
     const char *overlay_path;     // or NULL
     const json_t *parameters;     // from the client, unchecked: a view, a slice or a pick
     const atomic_bool *abandoned; // or NULL; once it is true, a picture soon fails with VW_CONFLICT
@@ -38,6 +38,7 @@ typedef struct vw_answer {
 vw_status vw_engine_open(const vw_engine_options *options, vw_engine **engine);
 void vw_engine_close(vw_engine *engine);
 
+struct vw_device *vw_engine_device(const vw_engine *engine);
 int vw_engine_lanes(const vw_engine *engine);
 
 // A new reference: the device's model, the budget, what the cache holds, and counters.

@@ -76,8 +76,8 @@ export class Imports {
 function describe({ volumes, problems, ignored, message }: ImportReport): Child[] {
   const unlisted = problems.length - LISTED_PROBLEMS;
   return [
-    ...volumes.map(({ id, name, outcome }) =>
-      h("p", {}, h("a", { href: linkTo({ volume: id }) }, name), ` ${OUTCOMES[outcome]}.`),
+    ...volumes.map(({ id, kind, name, outcome }) =>
+      h("p", {}, h("a", { href: linkTo({ [kind]: id }) }, name), ` ${OUTCOMES[outcome]}.`),
     ),
     message && problems.length === 0 && h("p", "problem", sentence(message)),
     ...problems

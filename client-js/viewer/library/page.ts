@@ -8,6 +8,7 @@ import { icon } from "../ui/icons.ts";
 import { button, confirm, iconButton, menu, notice, report } from "../ui/widgets.ts";
 import { droppedFiles, pickFiles } from "./dropped.ts";
 import type { Imports } from "./imports.ts";
+import { OtherSources } from "./others.ts";
 import { groupByStudy } from "./studies.ts";
 import { Thumbnails } from "./thumbnails.ts";
 
@@ -20,6 +21,7 @@ export class LibraryPage implements Page {
   readonly #imports: Imports;
   readonly #query: Query;
   readonly #thumbnails: Thumbnails;
+  readonly #others: OtherSources;
   readonly #results = h("div", "studies", notice("busy", "Loading studies…"));
   readonly #count = h("span", { className: "count", role: "status" });
   /** Kept from one search to the next, with their thumbnails. */
@@ -35,6 +37,7 @@ export class LibraryPage implements Page {
     this.#imports = imports;
     this.#query = query;
     this.#thumbnails = new Thumbnails(client);
+    this.#others = new OtherSources(client, this.#thumbnails);
     this.#stopListening = imports.onFinished.add(() => void this.#load());
     const search = this.#filter("q", {
       type: "search",
@@ -66,6 +69,7 @@ export class LibraryPage implements Page {
           h("label", "row", "From", this.#filter("date_from", { type: "date", max: "9999-12-31" })),
           h("label", "row", "To", this.#filter("date_to", { type: "date", max: "9999-12-31" })),
         ),
+        this.#others.element,
         this.#results,
       ),
       imports.element,
@@ -133,10 +137,10 @@ export class LibraryPage implements Page {
     this.#request.abort();
     const { signal } = (this.#request = new AbortController());
     try {
-      const { total, volumes } = await this.#client.list(
-        { ...this.#query, offset: earlier.length, limit: PAGE_SIZE },
-        signal,
-      );
+      const [{ total, volumes }] = await Promise.all([
+        this.#client.list({ ...this.#query, offset: earlier.length, limit: PAGE_SIZE }, signal),
+        earlier.length || this.#others.load(this.#query, signal),
+      ]);
       this.#entries = [...earlier, ...volumes];
       this.#show(total);
     } catch (error) {
@@ -151,7 +155,7 @@ export class LibraryPage implements Page {
 
   #show(total: number): void {
     this.#count.textContent = total ? `${total.toLocaleString("en")} series` : "";
-    if (total === 0) return fill(this.#results, this.#emptyNotice());
+    if (total === 0) return fill(this.#results, this.#others.isEmpty && this.#emptyNotice());
     const keyOf = (entry: Entry): string => `${entry.id}/${entry.version}`;
     this.#tiles = new Map(
       this.#entries.map((entry) => [

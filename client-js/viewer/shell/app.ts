@@ -94,7 +94,8 @@ export class App {
   ): Promise<Page> {
     const { session } = client;
     const named = Object.keys(this.#sources).find((kind) => route[kind]);
-    const kind = named ?? "volume";
+    const shared = !named && session.volume && (await client.details(session.volume, signal));
+    const kind = named ?? (shared ? shared.kind : "volume");
     let id = route[kind] ?? session.volume;
     if (!id && (route.study || route.accession)) {
       const wanted = { study_uid: route.study, accession: route.accession };

@@ -1,0 +1,15 @@
+#include "server/source/kind.h"
+
+#include <string.h>
+
+const vw_source_kind *const vw_kinds[VW_MAX_KINDS] = {
+    NULL,
+};
+
+int vw_kind_of(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    for (int i = 0; suffix && vw_kinds[i]; i++)
+        if (strcmp(suffix + 1, vw_kinds[i]->name) == 0)
+            return i;
+    return -1;
+}
