@@ -2,8 +2,11 @@
 
 import http.client
 import json
+import os
 import re
+import signal
 import socket
+import ssl
 import struct
 import subprocess
 import tempfile
@@ -50,8 +53,10 @@ def until(condition):
 class Socket:
     """A WebSocket client that copies each payload once, so that it can keep up in benchmarks."""
 
-    def __init__(self, port, path, headers=None):
+    def __init__(self, port, path, headers=None, tls=None):
         self.tcp = socket.create_connection(("127.0.0.1", port), PATIENCE_S)
+        if tls:
+            self.tcp = tls.wrap_socket(self.tcp, server_hostname="127.0.0.1")
         self.tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.room = bytearray()
         lines = {
@@ -156,17 +161,25 @@ class Socket:
 
 
 class Server:
-    def __init__(self, binary, data, *words, device="cpu"):
+    def __init__(self, binary, data, *words, device="cpu", killable=False):
         self.data = Path(data)
         self.errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
         command = [binary, "serve", "--listen", "127.0.0.1:0", "--data", data, "--device", device]
         self.process = subprocess.Popen(
-            [*map(str, command), *map(str, words)], stdout=subprocess.PIPE, stderr=self.errors
+            [*map(str, command), *map(str, words)],
+            stdout=subprocess.PIPE,
+            stderr=self.errors,
+            start_new_session=killable,
         )
         self.url = self.process.stdout.readline().decode().strip()
-        found = re.fullmatch(r"http://[^/]+:(\d+)/#token=(\S+)", self.url)
+        found = re.fullmatch(r"https?://[^/]+:(\d+)/#token=(\S+)", self.url)
         assert found, self.log()
         self.port, self.token = int(found[1]), found[2]
+        self.base = self.url.split("/#")[0]
+        self.tls = None
+        if self.url.startswith("https:"):
+            self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            self.tls.load_verify_locations(self.data / "certificate.pem")
 
     def __enter__(self):
         return self
@@ -175,10 +188,24 @@ class Server:
         self.stop()
 
     def log(self):
-        self.errors.seek(0)
-        return self.errors.read()
+        return os.pread(self.errors.fileno(), 1 << 24, 0).decode(errors="replace")
+
+    def events(self):
+        return [json.loads(line) for line in self.log().splitlines()]
+
+    def audit(self):
+        return [json.loads(line) for line in (self.data / "audit.log").read_text().splitlines()]
+
+    def kill(self):
+        """Ends it as a power cut would, with its workers and importers."""
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        self.process.stdout.close()
+        self.errors.close()
 
     def stop(self):
+        if self.errors.closed:
+            return
         self.process.terminate()
         try:
             assert self.process.wait(PATIENCE_S) == 0, self.log()
@@ -188,11 +215,18 @@ class Server:
             self.process.stdout.close()
             self.errors.close()
 
+    def open(self):
+        if self.tls:
+            return http.client.HTTPSConnection(
+                "127.0.0.1", self.port, timeout=PATIENCE_S, context=self.tls
+            )
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
+
     def request(self, method, path, body=None, headers=None, token=None):
         """With token="" it sends none. A dictionary as the body is sent as JSON."""
         token = self.token if token is None else token
         headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
+        connection = self.open()
         try:
             body = json.dumps(body) if isinstance(body, dict) else body
             connection.request(method, path, body, headers)
@@ -210,7 +244,7 @@ class Server:
     def connect(self, volume, room=None, token=None, port=None, headers=None):
         ticket = self.request("POST", "/api/tickets", token=token).json()["ticket"]
         path = f"/api/volumes/{volume}{f'/rooms/{room}' if room else ''}/socket?ticket={ticket}"
-        return Socket(port or self.port, path, headers)
+        return Socket(port or self.port, path, headers, self.tls)
 
     def metric(self, name):
         """Its values, one for each worker where it has several."""

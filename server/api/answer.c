@@ -1,7 +1,5 @@
 #include "server/api/answer.h"
 
-#include "server/api/service.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,8 +39,6 @@ vw_buffer *vw_json_text(json_t *json) {
 }
 
 void vw_answer_json(vw_exchange *exchange, int http_status, json_t *json) {
-    vw_service *service = exchange->context;
-    service->counters[VW_COUNT_FAILED_REQUESTS] += http_status >= 400;
     vw_http_respond(exchange, http_status, "application/json", vw_json_text(json));
 }
 

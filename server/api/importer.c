@@ -29,8 +29,9 @@ void vw_stop_imports(vw_service *service) {
 
 static vw_status start(vw_service *service, const vw_import_order *order, const int descriptors[3],
                        vw_importer *importer) {
-    const char *first[] = {"voxwire", "import", "--json", "--data",
-                           vw_store_folder(service->store)};
+    const char *first[] = {"voxwire", order->exporting ? "export" : "import", "--data",
+                           vw_store_folder(service->store),
+                           order->exporting ? "--device=cpu" : "--json"};
     size_t count = sizeof first / sizeof *first;
     const char **words = calloc(count + order->word_count + 1, sizeof *words);
     if (!words)
@@ -56,7 +57,7 @@ static bool read_lines(FILE *output, const vw_import_order *order, json_t **repo
         line[strcspn(line, "\n")] = '\0';
         json_t *json = json_loads(line, 0, NULL);
         const json_t *share = json_object_get(json, "progress");
-        if (share)
+        if (share && order->progress)
             order->progress(order->context, json_number_value(share), line);
         if (!share && !*report && json_is_object(json))
             *report = json;

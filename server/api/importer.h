@@ -1,14 +1,15 @@
-// Runs `voxwire import` on the server's store, so that a file that crashes or hangs a parser costs
-// only that import.
+// Runs `voxwire import` or `export` on the server's store, so that a file that crashes or hangs a
+// parser costs only that request.
 #pragma once
 
 #include "server/api/service.h"
 
 typedef struct vw_import_order {
-    const char *const *words; // options and paths, never from a client
+    const char *const *words; // options and paths; any from a client have been checked
     int word_count;
-    void (*progress)(void *context, double share, const char *line); // the line is JSON
+    void (*progress)(void *context, double share, const char *line); // or NULL; the line is JSON
     void *context;
+    bool exporting;
 } vw_import_order;
 
 // Blocks. `report` gets a new reference or NULL, also on failure.

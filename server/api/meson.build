@@ -1,8 +1,22 @@
 server_sources += files(
   'access.c',
   'answer.c',
+  'dicomweb/bundle.c',
+  'dicomweb/display.c',
+  'dicomweb/rendered.c',
+  'dicomweb/resize.c',
+  'dicomweb/retrieval.c',
+  'dicomweb/retrieve.c',
+  'dicomweb/search.c',
+  'dicomweb/store.c',
+  'dicomweb/xml.c',
+  'exports.c',
+  'identity/jwt.cpp',
+  'identity/provider.c',
+  'identity/sign_in.c',
   'images.c',
   'importer.c',
+  'imports.c',
   'links.c',
   'metrics.c',
   'origin.c',
@@ -14,10 +28,14 @@ server_sources += files(
   'session/replies.c',
   'session/room.c',
   'session/session.c',
+  'table.c',
+  'trash.c',
+  'upkeep.c',
   'upload.c',
   'viewer.c',
   'volumes.c',
   'work.c',
 )
 server_sources += viewer_files
-server_dependencies += [dependency('libcrypto'), cc.find_library('m'), xxhash]
+server_dependencies += [dependency('libarchive'), cc.find_library('m'), xxhash]
+meson.get_compiler('cpp').has_header('jwt-cpp/jwt.h', required: true)

@@ -1,4 +1,4 @@
-// Health, and metrics in Prometheus's text format.
+// Health, readiness, and metrics in Prometheus's text format.
 #include "server/api/route.h"
 
 #include <stdio.h>
@@ -20,6 +20,18 @@ static const struct {
 
 vw_status vw_get_health(vw_visit *visit) {
     vw_http_respond(visit->exchange, 200, "text/plain", vw_buffer_format("ok\n"));
+    return vw_ok();
+}
+
+vw_status vw_get_readiness(vw_visit *visit) {
+    json_t *reports = vw_scheduler_report(visit->service->scheduler);
+    bool working = false;
+    for (size_t i = 0; i < json_array_size(reports); i++)
+        working |= json_integer_value(json_object_get(json_array_get(reports, i), "up")) != 0;
+    json_decref(reports);
+    bool ready = working && !VW_FAILED(vw_store_refresh(visit->service->store));
+    vw_http_respond(visit->exchange, ready ? 200 : 503, "text/plain",
+                    vw_buffer_format(ready ? "ok\n" : "not ready\n"));
     return vw_ok();
 }
 

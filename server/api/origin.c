@@ -38,6 +38,9 @@ vw_status vw_check_host(const vw_settings *settings, const char *host) {
         return vw_fail(VW_INVALID, "the request has no Host header");
     char name[HOST_SIZE];
     strip_port(host, name);
+    // Under TLS, the certificate ties a name to this server.
+    if (settings->tls && !*settings->hosts)
+        return vw_ok();
     if (is_loopback(host) || is_listed(settings->hosts, name) || is_listed(settings->hosts, host))
         return vw_ok();
     return vw_fail(VW_DENIED, "the host name \"%.100s\" is not allowed; see the setting hosts",

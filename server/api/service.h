@@ -5,15 +5,17 @@
 #include "server/store/store.h"
 #include "server/worker/scheduler.h"
 
-// server/cli/serve.c describes each, and has the defaults.
+// server/cli/settings.c describes each, and has the defaults.
 typedef struct vw_settings {
     const char *listen, *data, *catalogue;
     const char *device;
     uint64_t budget_bytes;
-    bool behind_tls_proxy;
-    const char *hosts, *origins;
-    uint64_t loops, max_connections, max_room_members, max_upload_bytes;
-    double timeout_s, work_timeout_s, import_timeout_s;
+    bool tls, behind_tls_proxy, log_requests, no_phantom;
+    const char *tls_certificate, *tls_key;
+    const char *hosts, *origins, *public_url;
+    const char *oidc_issuer, *oidc_audience, *oidc_client, *oidc_secret, *oidc_claim, *oidc_roles;
+    uint64_t loops, max_connections, max_room_members, max_upload_bytes, max_store_bytes;
+    double timeout_s, work_timeout_s, import_timeout_s, drain_timeout_s, settle_after_s, sign_in_s;
 } vw_settings;
 
 typedef enum vw_counter {
@@ -34,8 +36,11 @@ typedef struct vw_service {
     vw_store *store;
     vw_scheduler *scheduler;
     vw_http *http;
-    vw_pool *pool;        // for short waits on the disk
-    vw_pool *import_pool; // for long ones
+    vw_tls *tls;                  // or NULL
+    struct vw_provider *provider; // or NULL
+    vw_pool *pool;                // for short waits on the disk
+    vw_pool *slow_pool;           // for decoding
+    vw_pool *import_pool;         // for waiting on child processes
     atomic_llong counters[VW_COUNTERS];
 
     pthread_mutex_t lock; // guards the rest

@@ -5,10 +5,9 @@
 
 static vw_status find_overlay(vw_job *job, char *path) {
     const vw_work *work = VW_OWNER(job, vw_work, job);
-    vw_status status = vw_allow(work->store, work->principal, VW_VIEW, work->overlay, NULL);
-    if (!VW_FAILED(status))
-        status = vw_store_find(work->store, work->overlay, NULL, path, NULL);
-    return vw_in_context(status, "overlay");
+    vw_scope scope = {.volume = work->overlay};
+    return vw_in_context(
+        vw_find_allowed(work->store, work->principal, VW_VIEW, scope, NULL, path, NULL), "overlay");
 }
 
 vw_status vw_work_set(vw_work *work, vw_question question, const json_t *parameters) {

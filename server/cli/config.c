@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static char *trim(char *text) {
@@ -17,6 +18,15 @@ static char *unquote(char *text) {
         return text;
     text[size - 1] = '\0';
     return text + 1;
+}
+
+static vw_status set(const vw_option *option, const char *value) {
+    if (option->kind != VW_OPTION_FLAG)
+        return vw_set_option(option, value);
+    if (strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
+        return vw_fail(VW_INVALID, "%s takes true or false, not \"%s\"", option->name, value);
+    *(bool *)option->value = *value == 't';
+    return vw_ok();
 }
 
 static vw_status read_line(char *line, const vw_option *options) {
@@ -35,12 +45,7 @@ static vw_status read_line(char *line, const vw_option *options) {
         option++;
     if (!option->name)
         return vw_fail(VW_INVALID, "there is no setting \"%s\"", name);
-    if (option->kind != VW_OPTION_FLAG)
-        return vw_set_option(option, value);
-    if (strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
-        return vw_fail(VW_INVALID, "%s takes true or false, not \"%s\"", name, value);
-    *(bool *)option->value = *value == 't';
-    return vw_ok();
+    return set(option, value);
 }
 
 vw_status vw_read_config(const char *path, const vw_option *options, char **text) {
@@ -64,6 +69,19 @@ vw_status vw_read_config(const char *path, const vw_option *options, char **text
         status = read_line(line, options);
         if (VW_FAILED(status))
             return vw_fail(status.code, "%s, line %d: %s", path, number, status.message);
+    }
+    return vw_ok();
+}
+
+vw_status vw_read_environment(const vw_option *options) {
+    for (const vw_option *option = options; option->name; option++) {
+        char name[64];
+        (void)snprintf(name, sizeof name, "VOXWIRE_%s", option->name);
+        for (char *letter = name; *letter; letter++)
+            *letter = *letter == '-' ? '_' : (char)toupper(*letter);
+        const char *value = getenv(name);
+        if (value && *value)
+            VW_TRY(vw_in_context(set(option, value), name));
     }
     return vw_ok();
 }

@@ -53,6 +53,7 @@ static vw_status take(vw_intake *intake, const vw_arguments *arguments, bool pha
 
 static vw_status run(vw_arguments *arguments) {
     const char *data = NULL;
+    const char *study = NULL;
     bool as_json = false;
     bool phantom = false;
     bool settle = false;
@@ -65,6 +66,7 @@ static vw_status run(vw_arguments *arguments) {
         {"phantom", 0, VW_OPTION_FLAG, &phantom, NULL, "Store the generated phantom"},
         {"hold", 0, VW_OPTION_FLAG, &reading.options.hold, NULL,
          "Store DICOM images one by one, and make volumes of them later"},
+        {"study", 0, VW_OPTION_TEXT, &study, "UID", "With --hold, refuse files of other studies"},
         {"settle", 0, VW_OPTION_FLAG, &settle, NULL,
          "Make those volumes now; the operands are the IDs that --hold reported"},
         {0},
@@ -79,6 +81,7 @@ static vw_status run(vw_arguments *arguments) {
     vw_intake *intake = NULL;
     VW_TRY(vw_data_folder(data, folder));
     VW_TRY(vw_intake_open(folder, &reading.options, &intake));
+    vw_intake_expect_study(intake, study);
     vw_status status = take(intake, arguments, phantom, settle);
     const json_t *report = vw_intake_report(intake);
     size_t problems = json_array_size(json_object_get(report, "problems"));

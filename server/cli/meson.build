@@ -1,10 +1,11 @@
 cli_sources = files(
   'bench.c',
+  'doctor.c',
   'main.c',
   'render.c',
 )
 server_sources += files('command.c')
-server_sources += files('config.c', 'serve.c', 'worker.c')
 cli_sources += files('environment.c', 'delete.c', 'export.c', 'list.c')
+server_sources += files('config.c', 'serve.c', 'settings.c', 'worker.c')
 cli_sources += files('compress.c', 'decompress.c', 'import.c', 'info.c', 'phantom.c', 'verify.c')
 server_sources += files('volumes.c')

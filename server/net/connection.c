@@ -2,6 +2,7 @@
 #include "server/net/connection.h"
 
 #include <inttypes.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,9 +19,10 @@ static void forget_request(vw_connection *connection) {
     vw_request_state *request = &connection->request;
     free(request->head);
     free(request->response_head);
-    if (request->file >= 0)
-        close(request->file);
-    *request = (vw_request_state){.file = -1, .body_file = -1};
+    if (request->stream)
+        request->stream->close(request->stream);
+    atomic_fetch_sub(&connection->http->requests, request->counted);
+    *request = (vw_request_state){.body_file = -1};
     free(connection->exchange.body);
     connection->exchange.method = "";
     connection->exchange.body = NULL;
@@ -47,7 +49,9 @@ void vw_connection_lend(vw_connection *connection, void (*run)(vw_call *)) {
         uv_timer_stop(&connection->timer);
     connection->lent = true;
     connection->step.run = run;
-    vw_pool_post(connection->http->options.pool, &connection->step);
+    const vw_stream *stream = connection->request.stream;
+    vw_pool_post(stream && stream->pool ? stream->pool : connection->http->options.pool,
+                 &connection->step);
 }
 
 static void hand_over_body(vw_call *call) {
@@ -228,6 +232,8 @@ static void parse(vw_connection *connection) {
         read_more(connection);
     } else {
         connection->phase = VW_ANSWERING;
+        connection->request.counted = true;
+        atomic_fetch_add(&connection->http->requests, 1);
         vw_connection_lend(connection, malformed ? refuse : hand_over_request);
     }
 }
@@ -265,12 +271,17 @@ static void start(vw_call *call) {
     uv_timer_init(&loop->uv, &connection->timer);
     connection->tcp.data = connection->timer.data = connection;
     connection->open_handles = 2;
-    if (uv_tcp_open(&connection->tcp, connection->descriptor) != 0) {
-        close(connection->descriptor);
+    const vw_http_options *options = &connection->http->options;
+    setsockopt(connection->descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    if (options->tls)
+        connection->descriptor =
+            vw_tls_tunnel(options->tls, loop, connection->descriptor, options->timeout_s);
+    if (connection->descriptor < 0 || uv_tcp_open(&connection->tcp, connection->descriptor) != 0) {
+        if (connection->descriptor >= 0)
+            close(connection->descriptor);
         vw_connection_break(connection);
         return;
     }
-    uv_tcp_nodelay(&connection->tcp, 1);
     await_request(connection);
 }
 
@@ -286,7 +297,7 @@ void vw_connection_accept(vw_http *http, vw_loop *loop, int descriptor) {
         .tenant.stop = stop,
         .descriptor = descriptor,
         .step.run = start,
-        .request = {.file = -1, .body_file = -1},
+        .request = {.body_file = -1},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .flush.run = vw_connection_flush,
     };

@@ -15,7 +15,8 @@ enum {
 struct vw_http {
     vw_http_options options;
     uv_tcp_t listener;
-    atomic_int census;
+    atomic_int census, requests;
+    atomic_bool draining;
     int loop_count, next_loop;
     vw_loop *loops[];
 };
@@ -29,6 +30,7 @@ typedef struct vw_request_state {
     size_t head_size;
     const char *headers;
     const char *query, *query_end; // decoded names and values, each with a NUL
+    bool counted;                  // among the server's requests
     bool head_done, complete, keep_alive, upgrade, old;
     int refusal; // the status for a request that cannot be parsed
 
@@ -40,8 +42,8 @@ typedef struct vw_request_state {
 
     char *response_head;
     size_t response_head_size;
-    int file;
-    uint64_t file_offset, file_left;
+    vw_stream *stream; // until its last piece has been made
+    bool chunked;
     bool finished; // no more parts will be added
 } vw_request_state;
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "server/net/socket.h"
+#include "server/net/tls.h"
 
 typedef struct vw_http vw_http;
 
@@ -24,8 +25,10 @@ typedef struct vw_http_options {
     int loops;
     int most_connections;
     double timeout_s; // for a request's headers, and for any progress of a body either way
+    vw_tls *tls;      // or NULL
     vw_pool *pool;
     void (*handle)(vw_exchange *exchange);
+    void (*answered)(const vw_exchange *exchange, int status); // any thread; must not block
     void *context;
 } vw_http_options;
 
@@ -38,14 +41,19 @@ vw_status vw_http_open(const vw_http_options *options, uv_loop_t *listening, vw_
 int vw_http_port(const vw_http *http);
 int vw_http_connections(const vw_http *http); // any thread; WebSockets included
 
-// Stopping closes the listener and tells all connections to end. Closing waits for them, so the
-// application must first give back every exchange.
+// Draining closes the listener, and each connection after its next response. Stopping does that
+// too, and tells all connections to end. Closing waits for them, so the application must first give
+// back every exchange.
+void vw_http_drain(vw_http *http);
+int vw_http_requests(const vw_http *http); // those that have not been answered in full
 void vw_http_stop(vw_http *http);
 void vw_http_close(vw_http *http);
 
 // These return NULL where there is none. Parameters come decoded.
 const char *vw_http_header(const vw_exchange *exchange, const char *name);
 const char *vw_http_parameter(const vw_exchange *exchange, const char *name);
+// Steps through all parameters and returns each value. `name` starts as NULL.
+const char *vw_http_next_parameter(const vw_exchange *exchange, const char **name);
 
 // Last. Reads a body of at most `limit` bytes into `file`, or with -1 into memory. Then, whatever
 // happened, hands the exchange to `then` on a pool thread.
@@ -56,10 +64,25 @@ void vw_http_receive(vw_exchange *exchange, int file, uint64_t limit, vw_receive
 __attribute__((format(printf, 3, 4))) void
 vw_http_add_header(vw_exchange *exchange, const char *name, const char *format, ...);
 
-// Last. These take `body` and `file`. Without a `type` there is no body.
+// Last. It takes `body`. Without a `type` there is no body.
 void vw_http_respond(vw_exchange *exchange, int status, const char *type, vw_buffer *body);
-void vw_http_respond_file(vw_exchange *exchange, int status, int file, uint64_t offset,
-                          uint64_t size);
+
+// A body that is made piece by piece, as fast as the client takes it.
+typedef struct vw_stream {
+    // Runs on `pool`, or with NULL on the server's. Adds pieces, or sets `ended`, or both. A
+    // failure cuts the response short, which the client can tell.
+    vw_status (*next)(struct vw_stream *stream, vw_buffers *pieces);
+    void (*close)(struct vw_stream *stream); // any thread, also after the exchange has gone
+    vw_pool *pool;
+    uint64_t size; // of the whole body, or 0 if it is not known
+    bool ended;
+} vw_stream;
+
+// Both take their source, and make its first pieces at once. They are last unless that fails.
+vw_status vw_http_respond_stream(vw_exchange *exchange, int status, const char *type,
+                                 vw_stream *stream);
+vw_status vw_http_respond_file(vw_exchange *exchange, int status, const char *type, int file,
+                               uint64_t offset, uint64_t size);
 
 // A response of short lines as they come. Ending is last.
 void vw_http_begin_lines(vw_exchange *exchange, const char *type);

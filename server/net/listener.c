@@ -55,7 +55,7 @@ static void accept_one(uv_stream_t *listener, int error) {
             (descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) >= 0) {
             vw_connection_accept(http, http->loops[http->next_loop], descriptor);
             http->next_loop = (http->next_loop + 1) % http->loop_count;
-        } else {
+        } else if (!http->options.tls) {
             uv_try_write((uv_stream_t *)tcp, &(uv_buf_t){full, sizeof full - 1}, 1);
         }
     }
@@ -100,8 +100,17 @@ int vw_http_connections(const vw_http *http) {
     return http->census;
 }
 
+int vw_http_requests(const vw_http *http) {
+    return http->requests;
+}
+
+void vw_http_drain(vw_http *http) {
+    if (!atomic_exchange(&http->draining, true))
+        uv_close((uv_handle_t *)&http->listener, NULL);
+}
+
 void vw_http_stop(vw_http *http) {
-    uv_close((uv_handle_t *)&http->listener, NULL);
+    vw_http_drain(http);
     uv_run(http->listener.loop, UV_RUN_NOWAIT);
     for (int i = 0; i < http->loop_count; i++)
         vw_loop_stop(http->loops[i]);

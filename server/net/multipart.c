@@ -1,29 +1,10 @@
 #include "server/net/multipart.h"
 
-#include <stdio.h>
+#include "server/net/media.h"
+
 #include <string.h>
 
 enum { MAX_BOUNDARY = 70, MAX_PART_HEAD = 4096 };
-
-// Copies the value of `; name=value` or `; name="value"` from a header, or nothing.
-static void copy_parameter(const char *header, const char *name, char *value, size_t room) {
-    size_t length = strlen(name);
-    value[0] = '\0';
-    bool quoted = false;
-    for (const char *at = header; *at; at++) {
-        quoted ^= *at == '"';
-        if (quoted || *at != ';')
-            continue;
-        const char *start = at + 1 + strspn(at + 1, " \t");
-        if (strncasecmp(start, name, length) != 0 || start[length] != '=')
-            continue;
-        start += length + 1;
-        const char *stops = *start == '"' ? "\"\r" : "; \r";
-        start += *start == '"';
-        (void)snprintf(value, room, "%.*s", (int)strcspn(start, stops), start);
-        return;
-    }
-}
 
 static vw_status malformed(void) {
     return vw_fail(VW_INVALID, "the multipart body is malformed or cut short");
@@ -37,7 +18,7 @@ static vw_status read_part(const char *start, const char *end, vw_part *part) {
     char head[MAX_PART_HEAD];
     memcpy(head, start, blank - start);
     head[blank - start] = '\0';
-    copy_parameter(head, "filename", part->file_name, sizeof part->file_name);
+    vw_header_parameter(head, "filename", part->file_name, sizeof part->file_name);
     part->bytes = blank + 4;
     part->size = end - part->bytes;
     return vw_ok();
@@ -46,7 +27,7 @@ static vw_status read_part(const char *start, const char *end, vw_part *part) {
 vw_status vw_each_part(const char *content_type, const char *body, size_t size,
                        vw_part_visitor visit, void *context) {
     char delimiter[4 + MAX_BOUNDARY + 1] = "\r\n--";
-    copy_parameter(content_type, "boundary", delimiter + 4, sizeof delimiter - 4);
+    vw_header_parameter(content_type, "boundary", delimiter + 4, sizeof delimiter - 4);
     size_t length = strlen(delimiter);
     if (length == 4)
         return vw_fail(VW_INVALID, "the multipart Content-Type names no boundary");

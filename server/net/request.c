@@ -142,3 +142,12 @@ const char *vw_http_parameter(const vw_exchange *exchange, const char *name) {
     const vw_request_state *request = &vw_connection_of(exchange)->request;
     return find_value(request->query, request->query_end, name);
 }
+
+const char *vw_http_next_parameter(const vw_exchange *exchange, const char **name) {
+    const vw_request_state *request = &vw_connection_of(exchange)->request;
+    const char *next = *name ? *name : request->query;
+    for (int skipped = 0; *name && skipped < 2; skipped++)
+        next += strlen(next) + 1;
+    *name = next;
+    return next == request->query_end ? NULL : next + strlen(next) + 1;
+}

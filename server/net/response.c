@@ -1,7 +1,7 @@
-// Writes responses. Any thread adds parts; the loop writes them, then reads a file piece by piece.
+// Writes responses. Any thread adds parts; the loop writes them, and asks a stream for more.
 #include "server/net/connection.h"
 
-#include "protocol/portable.h"
+#include "server/net/log.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PARTS_PER_WRITE = 8, FILE_PIECE_BYTES = 512 << 10 };
+enum { PARTS_PER_WRITE = 64 };
 
 void vw_http_add_header(vw_exchange *exchange, const char *name, const char *format, ...) {
     vw_request_state *request = &vw_connection_of(exchange)->request;
@@ -35,7 +35,10 @@ void vw_http_add_header(vw_exchange *exchange, const char *name, const char *for
 }
 
 static vw_buffer *make_head(vw_exchange *exchange, int status) {
-    const vw_request_state *request = &vw_connection_of(exchange)->request;
+    vw_request_state *request = &vw_connection_of(exchange)->request;
+    const vw_http *http = vw_connection_of(exchange)->http;
+    http->options.answered(exchange, status);
+    request->keep_alive &= !http->draining;
     if (!request->keep_alive || !request->complete)
         vw_http_add_header(exchange, "Connection", "close");
     const char *constant = llhttp_status_name(status); // "NOT_FOUND"
@@ -59,10 +62,16 @@ static void add_parts(vw_connection *connection, vw_buffer *first, vw_buffer *se
     pthread_mutex_unlock(&connection->lock);
 }
 
+static void close_stream(vw_request_state *request) {
+    if (request->stream)
+        request->stream->close(request->stream);
+    request->stream = NULL;
+}
+
 // With nothing more to write and no keep-alive, the client sees the connection end.
 static void give_up(vw_connection *connection) {
     connection->request.keep_alive = false;
-    connection->request.file_left = 0;
+    close_stream(&connection->request);
     add_parts(connection, NULL, NULL, true);
 }
 
@@ -88,18 +97,91 @@ void vw_http_respond(vw_exchange *exchange, int status, const char *type, vw_buf
         give_up(vw_connection_of(exchange));
 }
 
-void vw_http_respond_file(vw_exchange *exchange, int status, int file, uint64_t offset,
-                          uint64_t size) {
-    vw_connection *connection = vw_connection_of(exchange);
-    connection->request.file = file;
-    connection->request.file_offset = offset;
-    connection->request.file_left = wants_body(exchange) ? size : 0;
-    vw_http_add_header(exchange, "Content-Length", "%" PRIu64, size);
-    vw_buffer *head = make_head(exchange, status);
+static size_t size_of(const vw_buffers *pieces) {
+    size_t size = 0;
+    const vw_buffer *piece = NULL;
+    STAILQ_FOREACH(piece, pieces, link)
+    size += piece->size;
+    return size;
+}
+
+// Makes the pieces one chunk, and ends the body after the last.
+static bool frame_chunk(vw_buffers *pieces, bool last) {
+    size_t size = size_of(pieces);
+    vw_buffer *start = size ? vw_buffer_format("%zx\r\n", size) : vw_buffer_new(0, 0);
+    vw_buffer *end = vw_buffer_format("%s%s", size ? "\r\n" : "", last ? "0\r\n\r\n" : "");
+    if (start)
+        STAILQ_INSERT_HEAD(pieces, start, link);
+    if (end)
+        STAILQ_INSERT_TAIL(pieces, end, link);
+    return start && end;
+}
+
+// `head` may be NULL. The connection goes back to its loop.
+static void add_pieces(vw_connection *connection, vw_buffer *head, vw_buffers *pieces) {
+    vw_request_state *request = &connection->request;
+    bool body = wants_body(&connection->exchange);
+    bool ended = request->stream->ended || !body;
+    bool framed = !request->chunked || frame_chunk(pieces, ended);
+    if (!body || !framed)
+        vw_buffers_clear(pieces);
     if (head)
-        add_parts(connection, head, NULL, true);
-    else
+        STAILQ_INSERT_HEAD(pieces, head, link);
+    if (ended || !framed)
+        close_stream(request);
+    request->keep_alive &= framed;
+    pthread_mutex_lock(&connection->lock);
+    STAILQ_CONCAT(&connection->parts, pieces);
+    pthread_mutex_unlock(&connection->lock);
+    add_parts(connection, NULL, NULL, true);
+}
+
+static vw_status make_pieces(vw_stream *stream, vw_buffers *pieces) {
+    STAILQ_INIT(pieces);
+    vw_status status = stream->next(stream, pieces);
+    if (VW_FAILED(status))
+        vw_buffers_clear(pieces);
+    return status;
+}
+
+static void continue_stream(vw_call *call) {
+    vw_connection *connection = VW_OWNER(call, vw_connection, step);
+    vw_buffers pieces;
+    vw_status status = make_pieces(connection->request.stream, &pieces);
+    if (VW_FAILED(status)) {
+        vw_log("error", "response cut short", json_pack("{ss?}", "reason", status.message));
         give_up(connection);
+    } else {
+        add_pieces(connection, NULL, &pieces);
+    }
+}
+
+vw_status vw_http_respond_stream(vw_exchange *exchange, int status, const char *type,
+                                 vw_stream *stream) {
+    vw_connection *connection = vw_connection_of(exchange);
+    vw_request_state *request = &connection->request;
+    vw_buffers pieces;
+    vw_status made = make_pieces(stream, &pieces);
+    if (VW_FAILED(made)) {
+        stream->close(stream);
+        return made;
+    }
+    request->stream = stream;
+    vw_http_add_header(exchange, "Content-Type", "%s", type);
+    request->chunked = !stream->ended && !stream->size && !request->old;
+    if (request->chunked)
+        vw_http_add_header(exchange, "Transfer-Encoding", "chunked");
+    else if (stream->ended || stream->size)
+        vw_http_add_header(exchange, "Content-Length", "%" PRIu64,
+                           stream->ended ? size_of(&pieces) : stream->size);
+    vw_buffer *head = make_head(exchange, status);
+    if (head) {
+        add_pieces(connection, head, &pieces);
+    } else {
+        vw_buffers_clear(&pieces);
+        give_up(connection);
+    }
+    return vw_ok();
 }
 
 void vw_http_begin_lines(vw_exchange *exchange, const char *type) {
@@ -122,20 +204,6 @@ void vw_http_end_lines(vw_exchange *exchange) {
     vw_connection *connection = vw_connection_of(exchange);
     add_parts(connection, connection->request.old ? NULL : vw_buffer_format("0\r\n\r\n"), NULL,
               true);
-}
-
-static void read_piece(vw_call *call) {
-    vw_connection *connection = VW_OWNER(call, vw_connection, step);
-    vw_request_state *request = &connection->request;
-    size_t size = VW_MIN(request->file_left, FILE_PIECE_BYTES);
-    vw_buffer *piece = NULL;
-    if (VW_FAILED(vw_buffer_read(request->file, request->file_offset, size, &piece))) {
-        give_up(connection);
-        return;
-    }
-    request->file_offset += size;
-    request->file_left -= size;
-    add_parts(connection, piece, NULL, true);
 }
 
 static void written(uv_write_t *write, int error) {
@@ -175,9 +243,9 @@ void vw_connection_flush(vw_call *call) {
         } else {
             vw_connection_expect_progress(connection);
         }
-    } else if (!busy && !connection->lent && request->file_left) {
+    } else if (!busy && !connection->lent && request->stream) {
         request->finished = false;
-        vw_connection_lend(connection, read_piece);
+        vw_connection_lend(connection, continue_stream);
     } else if (!busy && !connection->lent) {
         vw_connection_finish_request(connection);
     }
@@ -232,6 +300,7 @@ static void upgrade(vw_call *call) {
     int descriptor = wanted ? fcntl(connection->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
     connection->lent = false;
     vw_connection_break(connection);
+    connection->http->options.answered(&connection->exchange, HTTP_STATUS_SWITCHING_PROTOCOLS);
     if (descriptor >= 0)
         vw_socket_adopt(socket, descriptor, handshake, &connection->http->census);
     else

@@ -18,6 +18,7 @@ struct vw_intake {
     vw_progress progress;
     void *context;
     json_t *report;
+    const char *study_uid; // or NULL
 };
 
 static vw_status add_line(vw_intake *intake, const char *list, json_t *line) {
@@ -35,6 +36,13 @@ static vw_status keep(void *context, const vw_object *object) {
     vw_intake *intake = context;
     json_t *line = NULL;
     show_progress(intake, "storing", 0, 1);
+    const char *study_uid = json_string_value(json_object_get(object->names, "study_uid"));
+    if (intake->study_uid && strcmp(study_uid, intake->study_uid) != 0) {
+        line =
+            json_pack("{so ss}", "file", vw_json_string(object->entry->name), "outcome", "refused");
+        json_object_update(line, object->names);
+        return add_line(intake, "objects", line);
+    }
     VW_TRY(vw_shelve_object(&intake->shelving, object, &line));
     return add_line(intake, "objects", line);
 }
@@ -85,6 +93,10 @@ void vw_intake_close(vw_intake *intake) {
     json_decref(intake->shelving.identities);
     json_decref(intake->report);
     free(intake);
+}
+
+void vw_intake_expect_study(vw_intake *intake, const char *study_uid) {
+    intake->study_uid = study_uid;
 }
 
 json_t *vw_intake_report(const vw_intake *intake) {

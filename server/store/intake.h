@@ -10,6 +10,9 @@ typedef struct vw_intake vw_intake;
 vw_status vw_intake_open(const char *folder, const vw_scan_options *options, vw_intake **intake);
 void vw_intake_close(vw_intake *intake);
 
+// From now on, objects of other studies get the outcome "refused". The text must last.
+void vw_intake_expect_study(vw_intake *intake, const char *study_uid);
+
 // These fail if nothing could be stored, or the store could not be written.
 vw_status vw_intake_paths(vw_intake *intake, char *const *paths, size_t count);
 vw_status vw_intake_source(vw_intake *intake, vw_original *source);

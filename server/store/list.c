@@ -120,6 +120,18 @@ vw_status vw_store_list(vw_store *store, const vw_query *query, json_t **page) {
     return status;
 }
 
+static vw_status add_up(sqlite3 *database, void *rows) {
+    return vw_sql(database, "SELECT coalesce(sum(entry ->> 'bytes'), 0) FROM volumes", NULL, rows);
+}
+
+vw_status vw_store_bytes(vw_store *store, uint64_t *bytes) {
+    json_t *rows = NULL;
+    vw_status status = vw_store_ask(store, add_up, &rows);
+    *bytes = json_integer_value(json_array_get(rows, 0));
+    json_decref(rows);
+    return status;
+}
+
 typedef struct finding {
     const char *id, *version;
     json_t *rows;

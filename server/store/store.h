@@ -57,6 +57,9 @@ typedef struct vw_query {
 // Other kinds of source have id, version, kind, name, bytes, stored_at, and keys of their own.
 vw_status vw_store_list(vw_store *store, const vw_query *query, json_t **page);
 
+// What all versions of all volumes take. It reads the whole catalogue.
+vw_status vw_store_bytes(vw_store *store, uint64_t *bytes);
+
 // Finds the current version of a volume, or with `version` an earlier one. Both may come from a
 // client. `path` and `entry` (a new reference) may each be NULL. A path never gets other content.
 vw_status vw_store_find(vw_store *store, const char *id, const char *version, char path[PATH_MAX],

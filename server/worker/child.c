@@ -4,8 +4,11 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+enum { CHILD_NICENESS = 5 };
 
 vw_status vw_start_child(const char *const *words, const int *descriptors, int count,
                          pid_t *child) {
@@ -35,6 +38,10 @@ vw_status vw_start_child(const char *const *words, const int *descriptors, int c
     if (!error)
         error = posix_spawn(child, "/proc/self/exe", &actions, &attributes, (char *const *)words,
                             environ);
+
+    // Small requests must not wait for a core behind rendering and imports.
+    if (!error)
+        setpriority(PRIO_PROCESS, *child, getpriority(PRIO_PROCESS, 0) + CHILD_NICENESS);
 
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);

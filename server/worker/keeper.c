@@ -1,6 +1,7 @@
 #include "server/worker/keeper.h"
 
 #include "protocol/portable.h"
+#include "server/net/log.h"
 #include "server/worker/child.h"
 
 #include <errno.h>
@@ -20,9 +21,13 @@ enum { SILENCE_S = 120, RETRY_S = 2, MAX_ANSWER_BYTES = 1 << 30 };
 
 typedef struct lane {
     vw_worker *worker;
-    int socket;
+    int index, socket;
     pthread_t thread;
 } lane;
+
+static void log_worker(const vw_worker *worker, const char *event, const char *reason) {
+    vw_log("error", event, json_pack("{ss ss*}", "device", worker->device, "reason", reason));
+}
 
 static vw_status lost(const vw_worker *worker) {
     if (errno == EAGAIN)
@@ -36,7 +41,7 @@ static vw_status send_question(const lane *self, vw_job *job) {
     overlay_path[0] = '\0';
     if (job->prepare)
         VW_TRY(job->prepare(job, overlay_path));
-    vw_question_head head = {.question = job->question};
+    vw_question_head head = {.question = job->question, .number = job->number};
     struct iovec parts[] = {{&head, sizeof head},
                             {(char *)job->path, strlen(job->path) + 1},
                             {overlay_path, strlen(overlay_path) + 1},
@@ -89,6 +94,9 @@ static void *run_lane(void *argument) {
             continue;
         }
         job->waiting_for = NULL;
+        job->running_on = worker;
+        job->lane = self->index;
+        job->number = ++scheduler->started_jobs;
         pthread_mutex_unlock(&scheduler->lock);
         double start_s = vw_now_s();
         job->status = run_job(self, job);
@@ -96,10 +104,11 @@ static void *run_lane(void *argument) {
 
         pthread_mutex_lock(&scheduler->lock);
         vw_finish_job(&worker->queue, job, cost_s);
+        job->running_on = NULL;
         worker->jobs++;
         worker->busy_s += cost_s;
         if (job->status.code == VW_DEVICE && worker->queue.lanes) {
-            (void)fprintf(stderr, "voxwire: %s: %s\n", worker->device, job->status.message);
+            log_worker(worker, "device failed", job->status.message);
             take_down(worker);
         }
         // The client's next job may have been waiting for this one, on any worker.
@@ -157,7 +166,7 @@ static void announce(vw_worker *worker, const vw_worker_news *news) {
     pthread_mutex_lock(&scheduler->lock);
     if (worker->tried && VW_FAILED(news->status) && !VW_FAILED(worker->news.status) &&
         !scheduler->stopping)
-        (void)fprintf(stderr, "voxwire: %s: %s\n", worker->device, news->status.message);
+        log_worker(worker, "worker did not start", news->status.message);
     worker->news = *news;
     worker->queue.lanes = VW_FAILED(news->status) ? 0 : news->lanes;
     worker->tried = true;
@@ -171,7 +180,8 @@ static void serve(vw_worker *worker, const int *ours, int lane_count) {
     lane lanes[VW_MAX_LANES];
     int started = 0;
     for (; started < lane_count; started++) {
-        lanes[started] = (lane){.worker = worker, .socket = ours[VW_FIRST_LANE + started]};
+        lanes[started] =
+            (lane){.worker = worker, .index = started, .socket = ours[VW_FIRST_LANE + started]};
         if (VW_FAILED(vw_start_thread(&lanes[started].thread, run_lane, &lanes[started])))
             break;
     }
@@ -254,7 +264,7 @@ void *vw_keep_worker(void *argument) {
         worker->restarts += going;
         pthread_mutex_unlock(&scheduler->lock);
         if (going && started)
-            (void)fprintf(stderr, "voxwire: %s: replacing the worker\n", worker->device);
+            log_worker(worker, "replacing the worker", NULL);
     }
     return NULL;
 }

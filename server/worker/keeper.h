@@ -26,6 +26,7 @@ struct vw_scheduler {
     pthread_cond_t changed; // a worker has started or failed to, or the scheduler stops
     bool stopping;
     double clock_s;
+    uint64_t started_jobs;
     int count;
     vw_worker workers[VW_MAX_WORKERS];
 };

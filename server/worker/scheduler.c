@@ -38,6 +38,13 @@ void vw_scheduler_submit(vw_scheduler *scheduler, vw_job *job) {
     }
 }
 
+// With the lock held. Orders only save work, so one that finds no room is dropped.
+static void send_order(const vw_worker *worker, const vw_worker_order *order) {
+    if (worker->process)
+        send(worker->control, order, offsetof(vw_worker_order, path) + strlen(order->path),
+             MSG_DONTWAIT);
+}
+
 bool vw_scheduler_cancel(vw_scheduler *scheduler, vw_job *job) {
     pthread_mutex_lock(&scheduler->lock);
     vw_worker *worker = job->waiting_for;
@@ -48,11 +55,19 @@ bool vw_scheduler_cancel(vw_scheduler *scheduler, vw_job *job) {
     return worker != NULL;
 }
 
+void vw_scheduler_abandon(vw_scheduler *scheduler, vw_job *job) {
+    pthread_mutex_lock(&scheduler->lock);
+    if (job->running_on)
+        send_order(job->running_on, &(vw_worker_order){.number = job->number, .lane = job->lane});
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
 void vw_scheduler_forget(vw_scheduler *scheduler, const char *path) {
+    vw_worker_order order = {0};
+    (void)snprintf(order.path, sizeof order.path, "%s", path);
     pthread_mutex_lock(&scheduler->lock);
     for (int i = 0; i < scheduler->count; i++)
-        if (scheduler->workers[i].process)
-            send(scheduler->workers[i].control, path, strlen(path), MSG_DONTWAIT);
+        send_order(&scheduler->workers[i], &order);
     pthread_mutex_unlock(&scheduler->lock);
 }
 

@@ -38,7 +38,9 @@ typedef struct vw_job {
     char *about;
     vw_buffer *bytes;
 
-    struct vw_worker *waiting_for;
+    struct vw_worker *waiting_for, *running_on;
+    uint64_t number; // with `lane`, what the worker knows it by
+    int lane;
     TAILQ_ENTRY(vw_job) link;
     double charged_s;
 } vw_job;
@@ -52,6 +54,9 @@ void vw_scheduler_close(vw_scheduler *scheduler);
 void vw_scheduler_submit(vw_scheduler *scheduler, vw_job *job);
 // Whether the job had not started. Then it never will, and `done` is not called.
 bool vw_scheduler_cancel(vw_scheduler *scheduler, vw_job *job);
+
+// Lets a picture that has started fail early.
+void vw_scheduler_abandon(vw_scheduler *scheduler, vw_job *job);
 
 // Drops a deleted file from the caches.
 void vw_scheduler_forget(vw_scheduler *scheduler, const char *path);

@@ -21,6 +21,10 @@ typedef struct lane {
     vw_engine *engine;
     int socket;
     pthread_t thread;
+    // An order to abandon may come before its question does.
+    pthread_mutex_t lock;
+    uint64_t asked, unwanted;
+    atomic_bool abandoned;
 } lane;
 
 // The operator can rehearse a failure with a signal. No client can.
@@ -30,7 +34,15 @@ static void rehearse(int number) {
     rehearsed_fault = number == SIGUSR1 ? VW_DEVICE : VW_NO_MEMORY;
 }
 
-static vw_status ask(vw_engine *engine, vw_question question, const char *text, vw_answer *answer) {
+static void note_number(lane *self, uint64_t *field, uint64_t number) {
+    pthread_mutex_lock(&self->lock);
+    *field = number;
+    self->abandoned = self->asked == self->unwanted;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static vw_status ask(lane *self, vw_question question, const char *text, vw_answer *answer) {
+    vw_engine *engine = self->engine;
     const char *overlay_path = text + strlen(text) + 1;
     json_t *parameters = json_loads(overlay_path + strlen(overlay_path) + 1, 0, NULL);
     if (!parameters)
@@ -38,7 +50,8 @@ static vw_status ask(vw_engine *engine, vw_question question, const char *text, 
     vw_code fault = atomic_exchange(&rehearsed_fault, VW_OK);
     if (fault != VW_OK)
         vw_engine_inject_fault(engine, fault);
-    vw_request request = {question, text, *overlay_path ? overlay_path : NULL, parameters, NULL};
+    vw_request request = {question, text, *overlay_path ? overlay_path : NULL, parameters,
+                          &self->abandoned};
     vw_status status = vw_engine_answer(engine, &request, answer);
     json_decref(parameters);
     return status;
@@ -61,7 +74,7 @@ static bool send_answer(int socket, vw_status status, const vw_answer *answer) {
 }
 
 static void *serve_lane(void *argument) {
-    const lane *self = argument;
+    lane *self = argument;
     setsockopt(self->socket, SOL_SOCKET, SO_SNDBUF, &(int){ANSWER_BUFFER_BYTES}, sizeof(int));
     vw_question_head head;
     for (bool going = true; going && vw_read_all(self->socket, &head, sizeof head);) {
@@ -69,7 +82,8 @@ static void *serve_lane(void *argument) {
         going = text && vw_read_all(self->socket, text, head.size);
         if (going) {
             vw_answer answer = {0};
-            vw_status status = ask(self->engine, head.question, text, &answer);
+            note_number(self, &self->asked, head.number);
+            vw_status status = ask(self, head.question, text, &answer);
             going = send_answer(self->socket, status, &answer);
             if (!VW_FAILED(status))
                 vw_answer_free(&answer);
@@ -89,14 +103,17 @@ static bool send_news(vw_engine *engine, vw_worker_news *news) {
     return vw_write_all(CONTROL, news, sizeof *news);
 }
 
-static void follow_server(vw_engine *engine, vw_worker_news *news) {
+static void follow_server(vw_engine *engine, lane *lanes, vw_worker_news *news) {
     while (send_news(engine, news)) {
         if (poll(&(struct pollfd){.fd = CONTROL, .events = POLLIN}, 1, NEWS_MS) <= 0)
             continue;
-        char path[PATH_MAX + 1] = "";
-        if (read(CONTROL, path, PATH_MAX) <= 0)
+        vw_worker_order order = {0};
+        if (read(CONTROL, &order, sizeof order) <= 0)
             return;
-        vw_engine_forget(engine, path);
+        if (*order.path)
+            vw_engine_forget(engine, order.path);
+        else
+            note_number(&lanes[order.lane], &lanes[order.lane].unwanted, order.number);
     }
 }
 
@@ -120,11 +137,13 @@ vw_status vw_worker_run(const vw_engine_options *options) {
     lane lanes[VW_MAX_LANES];
     while (!VW_FAILED(news.status) && news.lanes < VW_MIN(vw_engine_lanes(engine), VW_MAX_LANES)) {
         lane *next = &lanes[news.lanes];
-        *next = (lane){.engine = engine, .socket = VW_FIRST_LANE + news.lanes};
+        *next = (lane){.engine = engine,
+                       .socket = VW_FIRST_LANE + news.lanes,
+                       .lock = PTHREAD_MUTEX_INITIALIZER};
         news.status = vw_start_thread(&next->thread, serve_lane, next);
         news.lanes += !VW_FAILED(news.status);
     }
-    follow_server(engine, &news);
+    follow_server(engine, lanes, &news);
     for (int i = 0; i < news.lanes; i++)
         pthread_join(lanes[i].thread, NULL);
     vw_engine_close(engine);

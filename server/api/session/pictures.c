@@ -127,6 +127,12 @@ static bool withdraw(vw_pane *pane) {
     return true;
 }
 
+static void abandon(vw_pane *pane) {
+    if (!pane->unwanted)
+        vw_scheduler_abandon(pane->session->service->scheduler, &pane->work.job);
+    pane->unwanted = true;
+}
+
 static void come_to_rest(uv_timer_t *timer) {
     vw_pane *pane = VW_OWNER(timer, vw_pane, rest);
     pane->wanted = LOSSLESS;
@@ -164,9 +170,10 @@ vw_status vw_receive_view(vw_session *session, json_t *message, int64_t id) {
     pane->wanted = json_is_null(view) ? NONE : !adapt ? AS_ASKED : moving ? PREVIEW : LOSSLESS;
     // One lossless picture does not abandon another, or a stream of them would show nothing.
     if (pane->kind == LOSSLESS && pane->wanted != LOSSLESS) {
-        pane->unwanted = true;
         if (!pane->away)
             put_down(pane);
+        else
+            abandon(pane);
     }
     uv_timer_stop(&pane->rest);
     if (pane->wanted == PREVIEW)
@@ -244,7 +251,9 @@ void vw_close_pictures(vw_session *session) {
             continue;
         uv_timer_stop(&pane->rest);
         withdraw(pane);
-        if (!pane->away)
+        if (pane->away)
+            abandon(pane);
+        else
             uv_close((uv_handle_t *)&pane->rest, free_pane);
     }
 }

@@ -115,8 +115,8 @@ static const struct {
 };
 
 static vw_status check_access(const vw_session *session) {
-    return vw_allow(session->service->store, &session->principal, VW_VIEW, session->volume,
-                    *session->room ? session->room : NULL);
+    return vw_allow(session->service->store, &session->principal, VW_VIEW,
+                    (vw_scope){session->study, session->volume, session->room});
 }
 
 static vw_status dispatch(vw_session *session, json_t *message, vw_cause *cause) {
@@ -185,12 +185,12 @@ static vw_buffer *next(vw_socket *socket) {
 static void expel(vw_call *call) {
     vw_session *session = VW_OWNER(call, vw_session, expel);
     if (VW_FAILED(check_access(session)))
-        vw_socket_close(&session->socket, FORBIDDEN, "this link has expired or was revoked");
+        vw_socket_close(&session->socket, FORBIDDEN, "the token has expired or was revoked");
     else
         vw_socket_close(&session->socket, GONE, "the volume was deleted");
 }
 
-void vw_review_sessions(vw_service *service, const char *deleted_volume) {
+static void review(vw_service *service, const char *deleted_volume) {
     pthread_mutex_lock(&service->lock);
     vw_session *session = NULL;
     LIST_FOREACH (session, &service->sessions, link)
@@ -198,6 +198,29 @@ void vw_review_sessions(vw_service *service, const char *deleted_volume) {
             (deleted_volume && strcmp(deleted_volume, session->volume) == 0))
             vw_loop_post(session->socket.loop, &session->expel);
     pthread_mutex_unlock(&service->lock);
+}
+
+void vw_review_sessions(vw_service *service) {
+    review(service, NULL);
+}
+
+void vw_review_volumes(vw_service *service) {
+    json_t *paths = json_object();
+    pthread_mutex_lock(&service->lock);
+    const vw_session *session = NULL;
+    LIST_FOREACH (session, &service->sessions, link)
+        if (!json_object_get(paths, session->volume))
+            json_object_set_new(paths, session->volume, json_string_nocheck(session->path));
+    pthread_mutex_unlock(&service->lock);
+    const char *volume = NULL;
+    const json_t *path = NULL;
+    json_object_foreach (paths, volume, path) {
+        if (vw_store_find(service->store, volume, NULL, NULL, NULL).code != VW_NOT_FOUND)
+            continue;
+        review(service, volume);
+        vw_scheduler_forget(service->scheduler, json_string_value(path));
+    }
+    json_decref(paths);
 }
 
 static void stop(vw_tenant *tenant) {
@@ -291,6 +314,8 @@ vw_status vw_open_session(vw_visit *visit) {
     memcpy(session->room, visit->room, VW_NAME_SIZE);
     (void)snprintf(session->version, sizeof session->version, "%s",
                    json_string_value(json_object_get(visit->entry, "version")));
+    const char *study = json_string_value(json_object_get(visit->entry, "study_uid"));
+    (void)snprintf(session->study, sizeof session->study, "%s", study ? study : "");
     STAILQ_INIT(&session->notices);
     TAILQ_INIT(&session->replies);
     vw_http_upgrade(visit->exchange, &session->socket);

@@ -23,7 +23,7 @@ typedef struct vw_session {
     bool open;
 
     vw_principal principal;
-    char volume[VW_ID_SIZE], version[VW_ID_SIZE], room[VW_NAME_SIZE];
+    char study[VW_UID_SIZE], volume[VW_ID_SIZE], version[VW_ID_SIZE], room[VW_NAME_SIZE];
     char *path;
     uint64_t stream_bytes;
     vw_account account;
@@ -49,9 +49,10 @@ typedef struct vw_session {
     struct vw_member *member;
 } vw_session;
 
-// Closes the sessions whose access has ended, and those on `deleted_volume` unless that is NULL.
-// Any thread may call.
-void vw_review_sessions(vw_service *service, const char *deleted_volume);
+// These close the sessions whose access has ended, and those whose volume has left the store. Any
+// thread may call; the second waits for the disk.
+void vw_review_sessions(vw_service *service);
+void vw_review_volumes(vw_service *service);
 
 // Gives up one hold. The session is freed with the last.
 void vw_session_release(vw_session *session);

@@ -1,7 +1,5 @@
 """Tokens, tickets, shared links, hosts and origins."""
 
-import json
-
 import pytest
 
 from serving import Refused, Socket
@@ -14,7 +12,7 @@ def share(server, volume, **more):
 
 
 def viewing(volume):
-    ends = "", "/thumbnail", "/picture", "/slice?index=0"
+    ends = "", "/thumbnail", "/picture", "/slice?index=0", "/zarr/.zattrs"
     return [("GET", f"/api/volumes/{volume}{end}") for end in ends]
 
 
@@ -24,6 +22,12 @@ def administering(volume):
         ("GET", "/api/volumes"),
         ("POST", "/api/volumes"),
         ("POST", "/api/links"),
+        ("POST", "/api/tokens"),
+        ("GET", "/dicom-web/studies"),
+        ("GET", "/dicom-web/studies/1.2/metadata"),
+        ("POST", "/dicom-web/studies"),
+        ("POST", f"/api/volumes/{volume}/restore"),
+        ("GET", f"/api/volumes/{volume}/export?format=nii"),
         ("DELETE", "/api/links/a"),
         ("DELETE", f"/api/volumes/{volume}"),
         ("GET", f"/api/volumes/{volume}/file"),
@@ -105,6 +109,38 @@ def test_a_link_expires(server, ball):
     assert "expired" in server.get("/api/session", token=token).json()["message"]
 
 
+def test_each_role_has_its_rights_and_no_more(start, ball, scans):
+    server = start()
+    requests = [
+        ("GET", "/api/volumes", None),
+        ("GET", f"/api/volumes/{ball}/file", None),
+        ("POST", "/api/volumes?name=spare.nii", (scans / "spare.nii").read_bytes()),
+        ("POST", "/api/links", {"volume": ball}),
+        ("POST", "/api/tokens", {"role": "administrator", "name": "mine"}),
+        ("DELETE", f"/api/volumes/{ball}", None),
+    ]
+    for role, rights in ("viewer", 2), ("uploader", 3), ("administrator", 6):
+        grant = server.request("POST", "/api/tokens", {"role": role, "name": "Müller ~"}).json()
+        assert server.get("/api/session", token=grant["token"]).json()["name"] == "Müller ~"
+        statuses = [server.request(*request, token=grant["token"]).status for request in requests]
+        assert all(status < 300 for status in statuses[:rights]), role
+        assert all(status == 403 for status in statuses[rights:]), role
+        assert server.audit()[-1]["who"] == f"{role} Müller ~ {grant['id']}"
+        server.request("DELETE", f"/api/tokens/{grant['id']}")
+        assert server.get("/api/volumes", token=grant["token"]).status == 401
+
+
+def test_a_deleted_volume_leaves_every_node_and_can_be_restored(start, ball):
+    here, there = start(), start("--catalogue", ":memory:")
+    before = here.get(f"/api/volumes/{ball}/file").body
+    with there.connect(ball) as socket:
+        assert here.request("DELETE", f"/api/volumes/{ball}").status == 204
+        assert socket.close_code() == 4404
+    assert there.request("POST", f"/api/volumes/{ball}/restore").status == 204
+    assert here.get(f"/api/volumes/{ball}/file").body == before
+    assert here.request("POST", f"/api/volumes/{'0' * 32}/restore").status == 404
+
+
 def test_hosts_and_origins_are_checked(start, ball):
     server = start("--hosts", "pacs.test", "--origins", "https://ris.test")
     for headers, status in [
@@ -136,15 +172,11 @@ def test_deleting_is_audited_and_closes_sockets(start, ball):
         assert server.request("DELETE", f"/api/volumes/{ball}").status == 204
         assert socket.close_code() == 4404
     assert server.get(f"/api/volumes/{ball}").status == 404
-    logs = [
-        file for file in server.data.rglob("*") if "audit" in str(file.relative_to(server.data))
-    ]
-    text = "".join(file.read_text() for file in logs if file.is_file())
-    entries = [json.loads(line) for line in text.splitlines()]
+    entries = server.audit()
     assert [(e["who"], e["action"]) for e in entries if e.get("volume") == ball][-4:] == [
         ("administrator", f"share {link['id']}"),
         ("administrator", "export"),
         (f"guest {link['id']}", "view"),
         ("administrator", "delete"),
     ]
-    assert server.token not in text + server.log()
+    assert server.token not in str(entries) + server.log()

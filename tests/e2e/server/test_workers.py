@@ -69,6 +69,16 @@ def test_a_heavy_user_does_not_starve_a_light_one(server, ball):
         assert served + len(heavy.drain()) < 8
 
 
+def test_a_new_drag_does_not_wait_for_the_last_final_picture(start, ball):
+    server = start("--work-timeout", 30)
+    endless = {"mode": "average", "size": [4096, 4096], "step": 0.1, "camera": {"height_mm": 40}}
+    with server.connect(ball) as socket:
+        socket.send("view", id=1, view=endless)
+        until(lambda: is_busy(server))
+        assert socket.ask("view", id=2, view=SMALL["view"], moving=True)["id"] == 2
+    assert server.metric("worker_restarts") == [0]
+
+
 def test_the_server_process_leaves_cuda_alone(start):
     server = start(device="auto")
     assert "libcuda.so" not in Path(f"/proc/{server.process.pid}/maps").read_text()
