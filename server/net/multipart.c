@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-enum { MAX_BOUNDARY = 70, MAX_PART_HEAD = 4096 };
+// RFC 2046 allows a boundary of 70 characters, but Orthanc sends 73.
+enum { MAX_BOUNDARY = 200, MAX_PART_HEAD = 4096 };
 
 static vw_status malformed(void) {
     return vw_fail(VW_INVALID, "the multipart body is malformed or cut short");

@@ -204,7 +204,8 @@ def test_real_files_render_as_pydicom_shows_them(start, real_data):
             pixels = apply_color_lut(pixels, instance)
         elif kind.startswith("MONO"):
             pixels = apply_voi_lut(apply_modality_lut(pixels, instance), instance)
-        instance.SOPInstanceUID = uid.generate_uid()
+        for level in "Study", "Series", "SOP":
+            setattr(instance, f"{level}InstanceUID", uid.generate_uid())
         assert stow(server, [instance]).status == 200, file
         shown = picture(server, f"{path_of(instance)}/frames/1/rendered")
         shown = shown[..., 0] if pixels.ndim == 2 else shown
