@@ -1,5 +1,7 @@
 // voxwire render: one picture of a volume.
+#include "protocol/portable.h"
 #include "server/cli/command.h"
+#include "server/disk/disk.h"
 #include "server/import/input.h"
 #include "server/volume/engine.h"
 
@@ -7,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 // Enough for most scans at once, and little enough to share a GPU.
 static const uint64_t USUAL_BUDGET = 1U << 30;
@@ -59,9 +60,8 @@ static void set_angle(json_t *view, const char *key, double degrees) {
 static vw_status set_format(json_t *view, const char *output) {
     static const char *const formats[][2] = {
         {".png", "png"}, {".jpg", "jpeg"}, {".jpeg", "jpeg"}, {".rgb", "rgb"}};
-    const char *suffix = strrchr(output, '.');
-    for (size_t i = 0; suffix && i < sizeof formats / sizeof *formats; i++)
-        if (strcasecmp(suffix, formats[i][0]) == 0)
+    for (size_t i = 0; i < VW_COUNT(formats); i++)
+        if (vw_has_suffix(output, formats[i][0]))
             return set_text(view, "format", formats[i][1]);
     return vw_fail(VW_INVALID, "the output's name must end in .png, .jpg or .rgb");
 }
@@ -90,11 +90,10 @@ static vw_status deliver(const settings *given, const json_t *view, const vw_ans
     }
     if (!given->output)
         return vw_ok();
-    FILE *file = fopen(given->output, "wbe");
-    bool written = file && fwrite(answer->bytes, 1, answer->size, file) == answer->size;
-    if (file && fclose(file) != 0)
-        written = false;
-    return written ? vw_ok() : vw_fail_errno("cannot write %s", given->output);
+    vw_draft draft;
+    VW_TRY(vw_draft_open(given->output, &draft));
+    vw_status status = vw_disk_write(draft.descriptor, answer->bytes, answer->size);
+    return vw_in_context(vw_draft_close(&draft, status), given->output);
 }
 
 static vw_status draw(const settings *given, vw_engine *engine, const char *path,

@@ -6,7 +6,7 @@
 enum { MAX_FIELDS = 512 };
 
 // Shares of the budget. The rest is for bricks on their way in.
-static const double ATLAS_SHARE = 0.72, SIDE_SHARE = 0.18;
+static const double ATLAS_SHARE = 0.78, SIDE_SHARE = 0.13;
 
 void vw_take_turn(vw_cache *cache) {
     pthread_mutex_lock(&cache->lock);

@@ -9,5 +9,6 @@ dependencies:
   - imagecodecs=2026.8
   - openjph=0.31
   - openjpeg=2.5
+  - vtk-base=9.7
   - cuda-version=13.0
   - libnvcomp-dev=5.1

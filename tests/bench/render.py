@@ -93,7 +93,8 @@ class Peer:
 def real_values(binary: str, path: str, volume: dict, folder: str) -> np.ndarray:
     subprocess.run([binary, "decompress", path, "-o", f"{folder}/stored.raw"], check=True)
     stored = np.fromfile(f"{folder}/stored.raw", volume["type"]).reshape(volume["dims"][::-1])
-    return (stored * volume["rescale"]["slope"] + volume["rescale"]["intercept"]).astype(np.int16)
+    rescale = volume["rescale"]
+    return (stored * np.float32(rescale["slope"]) + rescale["intercept"]).astype(np.int16)
 
 
 def compare(socket, peer: Peer, view: dict, height_mm: float, repeats: int) -> list[float]:
