@@ -111,7 +111,8 @@ static vw_status tile_and_orbit(const char *tile, const char *device, const char
     vw_engine *engine = NULL;
     VW_TRY(vw_engine_open(&(vw_engine_options){device, BUDGET_BYTES, 1}, &engine));
     printf("Orbiting %d^3 voxels in %.0f GB, %.0f degrees a picture, at %d x %d\n", SIDE,
-           (double)BUDGET_BYTES / 1e9, 360.0 / FRAMES, VW_TIMED_SIDE, VW_TIMED_SIDE);
+           (double)BUDGET_BYTES / 1e9, 360.0 / FRAMES, vw_timed_side(engine),
+           vw_timed_side(engine));
     for (size_t i = 0; i < VW_COUNT(surfaces) && !VW_FAILED(status); i++)
         status = orbit(engine, path, i);
     vw_engine_close(engine);

@@ -71,7 +71,7 @@ static vw_status time_kinds(vw_engine *engine, const char *path) {
 vw_status vw_bench_pictures(const char *path, const char *device) {
     vw_engine *engine = NULL;
     VW_TRY(vw_engine_open(&(vw_engine_options){device, 4ULL << 30, 1}, &engine));
-    printf("JPEG pictures of %d x %d\n", VW_TIMED_SIDE, VW_TIMED_SIDE);
+    printf("JPEG pictures of %d x %d\n", vw_timed_side(engine), vw_timed_side(engine));
     vw_status status = time_first(engine, path);
     if (!VW_FAILED(status))
         status = time_changes(engine, path);

@@ -2,10 +2,15 @@
 
 #include "server/bench/bench.h"
 
+int vw_timed_side(vw_engine *engine) {
+    return vw_engine_is_cpu(engine) ? 512 : 1024;
+}
+
 vw_status vw_time_picture(vw_engine *engine, const char *path, json_t *view, double yaw_deg,
                           vw_cost *cost) {
-    json_object_update_new(view, json_pack("{s[ii] s{sf si}}", "size", VW_TIMED_SIDE, VW_TIMED_SIDE,
-                                           "camera", "yaw_deg", yaw_deg, "pitch_deg", 15));
+    int side = vw_timed_side(engine);
+    json_object_update_new(view, json_pack("{s[ii] s{sf si}}", "size", side, side, "camera",
+                                           "yaw_deg", yaw_deg, "pitch_deg", 15));
     vw_answer answer;
     double start = vw_now_ms();
     vw_status status =

@@ -7,7 +7,7 @@ enum {
     USUAL_BYTES = 40 << 20, // a picture of 1024 x 1024
     KEPT_BYTES = 160 << 20,
     USUAL_PINNED_BYTES = 2 << 20,
-    MOST_LOOKAHEAD = 16,
+    MOST_LOOKAHEAD = 6,
 };
 
 // Where each part lies in the lane's memory. Those before `pixels` have a twin in pinned memory.

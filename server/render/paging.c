@@ -9,6 +9,9 @@ enum {
     PLANNED = VW_SLOT_MASK, // in a field's `slots` while a brick is on its way
     AGES = 256,
     ROOMY_PAGES = 16384,
+    // In casts. Pages that no ray has sampled start old, so that they do not push out those in use.
+    UNTRIED_AGE = 100,
+    LENDER_AGE = 1000,
 };
 
 // One field's part of a turn.
@@ -138,7 +141,7 @@ static int age_of(const vw_cache *cache, const vw_slot *slot, uint32_t now) {
         now - atomic_load_explicit(&slot->field->used[slot->page], memory_order_relaxed);
     float age = (ticks > INT32_MAX ? 0 : (float)ticks) + 1;
     if (!(slot->field->slots[slot->page] & VW_SEALED))
-        age = 4 * age + 16;
+        age = 4 * age + LENDER_AGE;
     int exponent = 0;
     float fraction = frexpf(age, &exponent);
     return VW_MIN(exponent * 8 + (int)(fraction * 16) - 16, AGES - 1);
@@ -275,7 +278,7 @@ static vw_status seal_plan(vw_cache *cache, vw_queue *queue, const vw_plan *plan
     vw_cached_field *field = plan->field;
     for (uint32_t i = 0; i < plan->seal_count; i++) {
         field->slots[plan->seals[i]] |= VW_SEALED;
-        field->used[plan->seals[i]] = cache->clock;
+        field->used[plan->seals[i]] = cache->clock - UNTRIED_AGE;
     }
     VW_TRY(publish(queue, field));
     VW_TRY(vw_queue_upload(queue, cache->lists, plan->seals, plan->seal_count * sizeof(uint32_t)));

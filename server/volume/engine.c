@@ -93,6 +93,10 @@ int vw_engine_lanes(const vw_engine *engine) {
     return engine->lane_count;
 }
 
+bool vw_engine_is_cpu(const vw_engine *engine) {
+    return vw_device_is_cpu(engine->device);
+}
+
 json_t *vw_engine_report(vw_engine *engine) {
     json_t *report = json_pack(
         "{ss si sI sI sI sI}", "model", vw_device_model(engine->device), "lanes",

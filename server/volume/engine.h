@@ -40,6 +40,7 @@ void vw_engine_close(vw_engine *engine);
 
 struct vw_device *vw_engine_device(const vw_engine *engine);
 int vw_engine_lanes(const vw_engine *engine);
+bool vw_engine_is_cpu(const vw_engine *engine);
 
 // A new reference: the device's model, the budget, what the cache holds, and counters.
 json_t *vw_engine_report(vw_engine *engine);
