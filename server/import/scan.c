@@ -232,16 +232,16 @@ static vw_status add_found(void *context, const char *path, const struct stat *f
 // Naming the data file of a pair means the pair, and naming a DICOMDIR means its folder.
 static vw_status add_path(vw_scan *scan, const char *path, char *const *paths, size_t count) {
     char meant[PATH_MAX] = "";
+    struct stat facts;
     const char *base = vw_base_name(path);
     if (vw_has_suffix(path, ".img") && !scan->options.raw)
         VW_TRY(vw_path(meant, "%.*s.hdr", (int)strlen(path) - 4, path));
-    if (strcasecmp(base, "DICOMDIR") == 0 && access(path, F_OK) == 0)
+    if (strcasecmp(base, "DICOMDIR") == 0 && stat(path, &facts) == 0 && S_ISREG(facts.st_mode))
         VW_TRY(vw_path(meant, "%.*s.", (int)(base - path), path));
     for (size_t i = 0; i < count && *meant; i++)
         if (strcmp(paths[i], meant) == 0)
             return vw_ok();
     path = access(meant, F_OK) == 0 ? meant : path;
-    struct stat facts;
     bool only_folder = count == 1 && stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
     size_t prefix = strlen(path);
     while (prefix > 1 && path[prefix - 1] == '/')

@@ -6,6 +6,7 @@ dependencies:
   - numpy=2
   - pillow=12
   - nibabel=5.4
+  - pydicom=3.0
   - imagecodecs=2026.8
   - openjph=0.31
   - openjpeg=2.5
