@@ -19,6 +19,13 @@
 #define VW_UNROLL _Pragma("GCC unroll 64")
 #endif
 
+// Compiles a host function for several vector widths, and picks one at start-up.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define VW_VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VW_VECTORIZED
+#endif
+
 #define VW_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define VW_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define VW_CLAMP(value, low, high) VW_MIN(VW_MAX(value, low), high)

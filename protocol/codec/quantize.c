@@ -8,12 +8,6 @@
 // Padding pays for its spans once it lies this far below all real values.
 enum { PADDING_GAP = 32 };
 
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define VECTORIZED
-#endif
-
 VW_INLINE void load_row(const void *voxels, size_t at, uint32_t bytes, uint32_t width,
                         uint32_t *restrict row) {
     for (uint32_t x = 0; x < VW_BRICK_X; x++) {
@@ -24,7 +18,7 @@ VW_INLINE void load_row(const void *voxels, size_t at, uint32_t bytes, uint32_t 
     }
 }
 
-VECTORIZED static void load(const vw_source *source, vw_quantized *q) {
+VW_VECTORIZED static void load(const vw_source *source, vw_quantized *q) {
     uint32_t bytes = vw_type_bytes(source->type), width = source->size[0];
     for (size_t z = 0; z < source->size[2]; z++) {
         for (size_t y = 0; y < VW_BRICK_Y; y++) {
@@ -44,7 +38,7 @@ VECTORIZED static void load(const vw_source *source, vw_quantized *q) {
 }
 
 // Finds the range, in the order of the bits with `sign` flipped. Returns the bits that ever change.
-VECTORIZED static uint32_t survey(vw_quantized *q, size_t count, uint32_t sign) {
+VW_VECTORIZED static uint32_t survey(vw_quantized *q, size_t count, uint32_t sign) {
     const uint32_t *values = (const uint32_t *)q->values;
     uint32_t min = values[0] ^ sign, max = min, changing = 0, changes = 0;
     for (size_t i = 1; i < count; i++) {
@@ -60,7 +54,7 @@ VECTORIZED static uint32_t survey(vw_quantized *q, size_t count, uint32_t sign) 
 }
 
 // Finds the span of real voxels in each row, and returns the lowest integer inside the spans.
-VECTORIZED static int32_t find_spans(vw_quantized *q) {
+VW_VECTORIZED static int32_t find_spans(vw_quantized *q) {
     int32_t lowest[VW_SLICE_VOXELS], highest[VW_SLICE_VOXELS], low = INT32_MAX;
     const int32_t *integers = (const int32_t *)q->integers.at;
     memcpy(lowest, integers, sizeof lowest);
@@ -105,8 +99,8 @@ static void level_padding(vw_quantized *q) {
                     q->integers.at[z][y][x] = mean;
 }
 
-VECTORIZED static void quantize_integers(vw_quantized *q, size_t count, uint32_t width_mask,
-                                         uint32_t changing) {
+VW_VECTORIZED static void quantize_integers(vw_quantized *q, size_t count, uint32_t width_mask,
+                                            uint32_t changing) {
     vw_brick *brick = &q->brick;
     uint32_t min = brick->min, range = (brick->max - min) & width_mask;
     int exact = __builtin_ctz(changing);
@@ -142,7 +136,7 @@ VW_INLINE int32_t steps_of(uint32_t bits, int exponent) {
     return !isfinite(vw_float_of(bits)) ? 0 : bits >> 31 ? -(int32_t)count : (int32_t)count;
 }
 
-VECTORIZED static void quantize_floats(vw_quantized *q, size_t count) {
+VW_VECTORIZED static void quantize_floats(vw_quantized *q, size_t count) {
     const uint32_t *values = (const uint32_t *)q->values;
     float min = INFINITY, max = -INFINITY;
     int exact = INT16_MAX, top = VW_LOWEST_FLOAT_PLANE;
@@ -176,7 +170,7 @@ VECTORIZED static void quantize_floats(vw_quantized *q, size_t count) {
     q->brick.flags |= VW_FLOAT | (special || exponent > exact ? VW_TAIL : 0);
 }
 
-VECTORIZED static void centre(vw_quantized *q) {
+VW_VECTORIZED static void centre(vw_quantized *q) {
     const int width = q->brick.size[0], height = q->brick.size[1], depth = q->brick.size[2];
     int64_t sum = 0, range = VW_MAX(q->brick.high - q->brick.low, 1);
     for (int z = 0; z < depth; z++) {

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <xxhash.h>
 
 enum { MARK_DIGITS = 16, MARKS_DIGITS = 3 * MARK_DIGITS };
@@ -159,6 +160,17 @@ static vw_status run(digest *job, const char *path, const vw_scan_options *optio
     return path ? vw_writer_finish(job->writer, &source->description, source->identity) : vw_ok();
 }
 
+// A brick spans 16 slices, so on small pages it would miss the TLB at every turn.
+static uint8_t *allocate_slab(size_t size) {
+    enum { HUGE_PAGE = 2 << 20 };
+    if (size < HUGE_PAGE)
+        return malloc(size);
+    uint8_t *voxels = aligned_alloc(HUGE_PAGE, VW_ROUND_UP(size, HUGE_PAGE));
+    if (voxels)
+        (void)madvise(voxels, VW_ROUND_UP(size, HUGE_PAGE), MADV_HUGEPAGE);
+    return voxels;
+}
+
 vw_status vw_digest(vw_original *source, const char *path, const vw_scan_options *options) {
     const vw_shape *shape = &source->shape;
     size_t slices = (size_t)shape->dims[2] * shape->times;
@@ -172,8 +184,8 @@ vw_status vw_digest(vw_original *source, const char *path, const vw_scan_options
                   .slice_bytes = vw_slice_bytes(shape),
                   .marks = calloc(slices, sizeof *job.marks),
                   .slice_hashes = calloc(slices, sizeof *job.slice_hashes),
-                  .filling.voxels = malloc(slab_bytes),
-                  .full.voxels = malloc(slab_bytes)};
+                  .filling.voxels = allocate_slab(slab_bytes),
+                  .full.voxels = allocate_slab(slab_bytes)};
     vw_status status = run(&job, path, options);
     if (job.writer)
         vw_writer_close(job.writer);

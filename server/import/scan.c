@@ -5,6 +5,7 @@
 #include "server/source/kind.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -271,6 +272,11 @@ static vw_status find_volumes(vw_scan *scan, char *const *paths, size_t count) {
 
 vw_status vw_scan_open(char *const *paths, size_t count, const vw_scan_options *options,
                        vw_scan **scan) {
+    // Each slab's buffers are freed and allocated again, and should not go back to the kernel
+    // between.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_TOP_PAD, 4 << 20);
     *scan = malloc(sizeof **scan);
     if (!*scan)
         return vw_no_memory();

@@ -22,7 +22,7 @@ struct vw_statistics {
 
 // These loops are plain so that they vectorise. A block's sum fits in `total_type`.
 #define DEFINE_SUMMARY(name, type, total_type)                                     \
-    static summary name(const void *voxels, size_t count) {                        \
+    VW_VECTORIZED static summary name(const void *voxels, size_t count) {          \
         const type *values = voxels;                                               \
         type low = values[0];                                                      \
         type high = values[0];                                                     \

@@ -3,11 +3,12 @@
 #include "protocol/codec/bits.h"
 #include "server/disk/disk.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { COPY_BYTES = 64 * VW_BLOCK_BYTES };
+enum { COPY_BYTES = 64 * VW_BLOCK_BYTES, WRITE_BACK_BYTES = 4 << 20 };
 
 // One slab's share of one plane.
 typedef struct share {
@@ -164,6 +165,10 @@ static vw_status flush(plane_writer *out) {
                              out->offset + done),
                  VW_CHECKSUM_BYTES);
     VW_TRY(write_at(out->descriptor, out->buffer, out->held, out->offset));
+    // The disk starts now, so that the sync at the end has less to wait for.
+    if (out->offset / WRITE_BACK_BYTES != (out->offset + out->held) / WRITE_BACK_BYTES)
+        (void)sync_file_range(out->descriptor, 0, (off_t)VW_ROUND_UP(out->offset, WRITE_BACK_BYTES),
+                              SYNC_FILE_RANGE_WRITE);
     out->offset += out->held;
     out->held = 0;
     return vw_ok();

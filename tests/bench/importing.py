@@ -10,6 +10,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -32,6 +33,12 @@ def time_peer(files: list[Path]) -> float:
         start = time.perf_counter()
         pool.map(encode, files, 8)
         return time.perf_counter() - start
+
+
+def time_peer_command(folder: Path) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, __file__, "--be-the-peer", "-", folder], check=True)
+    return time.perf_counter() - start
 
 
 def time_import(binary: Path, folder: Path, store: Path) -> float:
@@ -73,29 +80,37 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--be-the-peer", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     files = sorted(arguments.folder.rglob("*.dcm"))
+    if arguments.be_the_peer:
+        with multiprocessing.Pool(CORES) as pool:
+            pool.map(encode, files, 8)
+        return
     with tempfile.TemporaryDirectory() as name:
         store = Path(name) / "store"
         long = lengthen(files, 10, Path(name) / "long")
-        # Taking turns spreads any other load over all three.
+        # Taking turns spreads any other load over them all.
         runs = [
             (
+                time_peer_command(arguments.folder),
                 time_peer(files),
                 time_import(arguments.binary, arguments.folder, store),
                 time_import(arguments.binary, long, store),
             )
             for _ in range(RUNS)
         ]
-        peer, once, tenfold = map(statistics.median, zip(*runs, strict=True))
+        command, peer, once, tenfold = map(statistics.median, zip(*runs, strict=True))
         small, large = (
             peak_megabytes(arguments.binary, each, store) for each in (arguments.folder, long)
         )
-    print(f"pydicom and OpenJPH, {len(files)} slices  {peer:.3f} s")
-    print(f"voxwire import, {len(files)} slices       {once:.3f} s ({once / peer:.2f} of that)")
-    print(f"voxwire import, {10 * len(files)} slices      {tenfold:.3f} s ({tenfold / once:.1f} times)")
-    print(f"peak memory                      {small:.0f} and {large:.0f} MiB ({large / small:.2f} times)")
+    print(f"{len(files)} slices, load average {os.getloadavg()[0]:.1f}")
+    print(f"voxwire import, whole command       {once:.3f} s")
+    print(f"pydicom and OpenJPH, whole command  {command:.3f} s (ratio {once / command:.2f})")
+    print(f"pydicom and OpenJPH, once started   {peer:.3f} s (ratio {once / peer:.2f})")
+    print(f"ten times the slices                {tenfold:.3f} s ({tenfold / once:.1f} times)")
+    print(f"peak memory of the two              {small:.0f} and {large:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -60,12 +60,14 @@ template <typename Work> vw_status guarded(Work work) {
     }
 }
 
+// Attributes are in order, so this stops early. DCMTK's own search takes several times as long.
 DcmElement *find(vw_item *item, uint32_t tag) {
-    DcmElement *element = nullptr;
-    if (item)
-        reinterpret_cast<DcmItem *>(item)->findAndGetElement(DcmTagKey(tag >> 16, tag & 0xffff),
-                                                             element);
-    return element;
+    DcmTagKey key(tag >> 16, tag & 0xffff);
+    DcmObject *next = nullptr;
+    while (item && (next = reinterpret_cast<DcmItem *>(item)->nextInContainer(next)) &&
+           next->getTag() < key) {
+    }
+    return next && next->getTag() == key ? static_cast<DcmElement *>(next) : nullptr;
 }
 
 DcmElement *find_pixels(vw_dicom *file) {

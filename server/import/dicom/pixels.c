@@ -66,21 +66,22 @@ static bool is_signed(const vw_instance *instance) {
 
 // Shifts values down, masks them to Bits Stored and extends their sign. With `changes` it does so,
 // and notes the bits that it flipped; without, it only says whether it would flip any.
-#define DEFINE_MASK(name, type)                                                                \
-    static bool name(const vw_instance *instance, void *voxels, size_t count, void *changes) { \
-        type(*values) = voxels;                                                                \
-        int shift = (int)(instance->high_bit + 1 - instance->bits_stored);                     \
-        type mask = (type)((1ULL << instance->bits_stored) - 1);                               \
-        type sign = is_signed(instance) ? (type)(1U << (instance->bits_stored - 1)) : 0;       \
-        type outside = 0;                                                                      \
-        for (size_t i = 0; !changes && i < count; i++)                                         \
-            outside |= (type)(values[i] + sign);                                               \
-        for (size_t i = 0; changes && i < count; i++) {                                        \
-            type value = (type)((((values[i] >> shift) & mask) ^ sign) - sign);                \
-            ((type *)changes)[i] = value ^ values[i];                                          \
-            values[i] = value;                                                                 \
-        }                                                                                      \
-        return shift || outside > mask;                                                        \
+#define DEFINE_MASK(name, type)                                                             \
+    VW_VECTORIZED static bool name(const vw_instance *instance, void *voxels, size_t count, \
+                                   void *changes) {                                         \
+        type(*values) = voxels;                                                             \
+        int shift = (int)(instance->high_bit + 1 - instance->bits_stored);                  \
+        type mask = (type)((1ULL << instance->bits_stored) - 1);                            \
+        type sign = is_signed(instance) ? (type)(1U << (instance->bits_stored - 1)) : 0;    \
+        type outside = 0;                                                                   \
+        for (size_t i = 0; !changes && i < count; i++)                                      \
+            outside |= (type)(values[i] + sign);                                            \
+        for (size_t i = 0; changes && i < count; i++) {                                     \
+            type value = (type)((((values[i] >> shift) & mask) ^ sign) - sign);             \
+            ((type *)changes)[i] = value ^ values[i];                                       \
+            values[i] = value;                                                              \
+        }                                                                                   \
+        return shift || outside > mask;                                                     \
     }
 DEFINE_MASK(mask_8, uint8_t)
 DEFINE_MASK(mask_16, uint16_t)
