@@ -40,10 +40,8 @@ export function watchOpening(coarseBytes) {
     until(() => find(".loading")?.dataset.bytes >= coarseBytes),
   ]).then(() => {
     const position = find(".pane.main .position");
-    const before = position.textContent;
-    for (let i = 0; i < 5; i++)
-      document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "PageDown", bubbles: true }));
-    return until(() => parseInt(position.textContent) === parseInt(before) - 50);
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "End", bubbles: true }));
+    return until(() => parseInt(position.textContent) === 1);
   });
   return watch;
 }

@@ -1,12 +1,14 @@
 #!/usr/bin/env node
 // Times the viewer in Chromium, behind a link of 30 Mbit/s with a round trip of 10 ms.
 //
-//   node tests/bench/viewer.js SCAN [--runs 5] [--round-trip 10] [opening] [large] [size]
+//   node tests/bench/viewer.js SCAN [--runs 5] [--round-trip 10] [--patience 10] [opening] [large] [size]
 //
 // SCAN is anything that voxwire imports as one CT. Run `npm pack` or `npm test` in client-js first.
+// Each run waits up to --patience seconds for the machine to be idle.
 import { closeSync, openSync, readFileSync, rmSync, writeSync } from "node:fs";
-import { loadavg } from "node:os";
+import { cpus } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { connect } from "../../client-js/dist/index.js";
 import { launch, Pane, wholeVolume } from "../browser/support/browser.js";
@@ -23,6 +25,7 @@ const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     runs: { type: "string", default: "5" },
+    patience: { type: "string", default: "10" },
     "round-trip": { type: "string", default: "10" },
   },
 });
@@ -71,6 +74,17 @@ async function findCoarseBytes(server) {
   return high;
 }
 
+/** The server, the link and the browser share the cores, so anything else spoils the figures. */
+async function quietSecond() {
+  const idleMs = () => cpus().reduce((sum, { times }) => sum + times.idle, 0) / cpus().length;
+  for (let waited = 0; waited < Number(options.patience); waited++) {
+    const before = idleMs();
+    await sleep(1000);
+    if (idleMs() - before > 850) return;
+  }
+  console.log("The machine is busy; this run is timed anyway.");
+}
+
 /** With a new server and a new browser, goes to the library and clicks the only volume. */
 async function visit(data, coarseBytes, measure) {
   const server = await startServer([], { data });
@@ -83,8 +97,8 @@ async function visit(data, coarseBytes, measure) {
   page.setDefaultTimeout(300_000);
   await page.goto(`http://127.0.0.1:${link.port}/#token=${server.token}`);
   await page.locator(".tile img").hover();
-  // A person takes a moment to choose, in which the browser finishes starting.
-  await page.waitForTimeout(1500);
+  await quietSecond();
+  await page.locator(".tile a").hover();
   const watch = await page.evaluateHandle(watchOpening, coarseBytes);
   await page.mouse.down();
   await page.mouse.up();
@@ -98,7 +112,14 @@ async function visit(data, coarseBytes, measure) {
 
 async function repeat(run) {
   const results = [];
-  for (let i = 0; i < Number(options.runs); i++) results.push(await run());
+  for (let i = 0; i < Number(options.runs); i++) {
+    results.push(await run());
+    console.log(
+      `  ${Object.entries(results[i])
+        .map(([name, value]) => `${name} ${value.toFixed(0)}`)
+        .join(", ")}`,
+    );
+  }
   return (name) => results.map((result) => result[name]);
 }
 
@@ -221,8 +242,6 @@ const BENCHMARKS = { opening, large, size };
 if (!scan || chosen.some((name) => !(name in BENCHMARKS)))
   throw new Error("usage: viewer.js SCAN [--runs N] [--round-trip MS] [opening] [large] [size]");
 for (const name of chosen.length ? chosen : Object.keys(BENCHMARKS)) {
-  console.log(
-    `\n${name}: median (range) of ${options.runs} runs; load average ${loadavg()[0].toFixed(1)} at the start`,
-  );
+  console.log(`\n${name}: median (range) of ${options.runs} runs`);
   await BENCHMARKS[name]();
 }

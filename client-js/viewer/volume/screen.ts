@@ -10,6 +10,7 @@ import { handleKey, toolRail, type Desk } from "./commands.ts";
 import { heading } from "./heading.ts";
 import { SidePanel } from "./panels/side-panel.ts";
 import { Grid } from "./panes/grid.ts";
+import type { Pane } from "./panes/pane.ts";
 import { standalone } from "./state.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -105,24 +106,25 @@ class VolumeScreen implements SourceScreen {
       const { workspace } = this.#desk;
       const { draft, state } = workspace;
       workspace.readings.keep(draft ? [...state.marks, draft] : state.marks);
-      this.#controls.sync();
+      this.#progress();
       this.#panel.sync();
-      if (!workspace.warm) this.#checkWarmth();
     });
   }
 
   #progress(): void {
-    const { workspace, grid } = this.#desk;
-    for (const pane of grid.panes) if (!pane.exact) pane.request();
+    this.#advanceStage();
+    for (const pane of this.#desk.grid.panes) if (!pane.exact) pane.request();
     this.#controls.sync();
-    if (!workspace.warm) this.#checkWarmth();
   }
 
-  #checkWarmth(): void {
+  #advanceStage(): void {
     const { workspace, grid } = this.#desk;
-    const shown = grid.panes.every((pane) => pane.name === "3d" || pane.exact || pane.failed);
-    workspace.warm = shown && workspace.current.scrollable;
-    if (workspace.warm) workspace.onChange.emit();
+    const arrived = (pane: Pane): boolean => pane.name === "3d" || pane.settled;
+    if (workspace.stage === "slice" && arrived(grid.active)) workspace.stage = "coarse";
+    if (workspace.stage === "coarse" && grid.panes.every(arrived) && workspace.current.scrollable) {
+      workspace.stage = "open";
+      for (const pane of grid.panes) pane.request();
+    }
   }
 
   /** A revoked link or a deleted volume takes the images and the patient's name off the screen. */

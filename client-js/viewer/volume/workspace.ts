@@ -25,8 +25,11 @@ export class Workspace {
   pointers: Pointer[] = [];
   /** The 3D view with its preset filled in, as the server last drew it. */
   explained?: View;
-  /** The first slices are there, so slower work may use the link and the server. */
-  warm = false;
+  /**
+   * What has the link and the server to itself while a volume opens: the slice in view, then the
+   * other slices and a coarse copy. Neighbours and 3D pictures wait until it is "open".
+   */
+  stage: "slice" | "coarse" | "open";
 
   readonly readings = new Readings(() => this.onRedraw.emit());
   readonly onView = new Listeners<"user" | "restored">();
@@ -44,6 +47,8 @@ export class Workspace {
     const { geometry } = volume;
     this.client = client;
     this.current = new Subject(volume);
+    // Only in a large volume do the other slices cost enough to hold up the first.
+    this.stage = volume.fits ? "coarse" : "slice";
     this.state = firstState(
       geometry.toPatient(geometry.nearestVoxel(geometry.center)),
       this.current.native,
@@ -86,7 +91,7 @@ export class Workspace {
     copy.onProgress.add(() => {
       if (copy.exact || copy.failure) return this.onChange.emit();
       // Every piece counts while the copy is coarse; later, each step that the progress bar can show.
-      if (this.warm && copy.received < told + copy.total / 100) return;
+      if (this.stage === "open" && copy.received < told + copy.total / 100) return;
       told = copy.received;
       this.onProgress.emit();
     });

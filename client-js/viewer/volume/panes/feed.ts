@@ -67,7 +67,7 @@ export class Feed {
   #want?: Want;
   #key = "";
   /** Wants are numbered, so that a late image never replaces a newer one. */
-  #serial = 0;
+  #serial = 1;
   #shownSerial = 0;
   #direction = 1;
   readonly #fetching = new Set<string>();

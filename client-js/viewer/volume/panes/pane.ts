@@ -43,10 +43,7 @@ export abstract class Pane<Name extends PaneName = PaneName> implements Gestures
     this.workspace = workspace;
     this.subject = subject;
     this.name = name;
-    this.feed = new Feed(subject.volume, () => {
-      this.redraw();
-      if (!workspace.warm) queueMicrotask(() => workspace.onProgress.emit());
-    });
+    this.feed = new Feed(subject.volume, () => this.redraw());
     const ariaLabel = joined(subject.title(name), subject === workspace.prior && "prior");
     this.element = h(
       "div",
@@ -90,8 +87,9 @@ export abstract class Pane<Name extends PaneName = PaneName> implements Gestures
     return this.feeds.every((feed) => feed.current && feed.image?.exact !== false);
   }
 
-  get failed(): boolean {
-    return this.feeds.some((feed) => feed.problem);
+  /** The exact image has been drawn, or has failed. */
+  get settled(): boolean {
+    return ["exact", "failed"].includes(this.element.dataset.state ?? "");
   }
 
   get basis(): Basis {
@@ -215,6 +213,8 @@ export abstract class Pane<Name extends PaneName = PaneName> implements Gestures
     if (this.subject.volume.geometry.oriented) this.captions.setLetters(viewport.basis);
     this.element.classList.toggle("active", this.active);
     this.#showState();
+    // A new task starts once this frame has been painted.
+    if (workspace.stage !== "open") setTimeout(() => workspace.onProgress.emit());
   }
 
   #showState(): void {
@@ -225,19 +225,13 @@ export abstract class Pane<Name extends PaneName = PaneName> implements Gestures
     );
     const preview = feeds.some((feed) => feed.image?.exact === false);
     this.captions.set({ badge: preview ? "Preview · not exact" : late ? "Loading…" : "" });
-    const state = this.failed
-      ? "failed"
-      : this.exact
-        ? "exact"
-        : this.current
-          ? "preview"
-          : "loading";
+    const failed = feeds.find((feed) => feed.problem);
+    const state = failed ? "failed" : this.exact ? "exact" : this.current ? "preview" : "loading";
     setAttribute(this.element, "data-state", state);
     clearTimeout(this.#patience);
     if (waits.length > 0 && !late)
       this.#patience = window.setTimeout(() => this.redraw(), PATIENCE_MS);
 
-    const failed = feeds.find((feed) => feed.problem);
     if (failed?.problem === this.#problem) return;
     this.#problem = failed?.problem;
     fill(

@@ -13,14 +13,6 @@ const RADIANS_PER_PIXEL = 0.008;
 const PIXELS_PER_KEY = Math.PI / 36 / RADIANS_PER_PIXEL;
 
 export class RenderPane extends Pane<"3d"> {
-  override get current(): boolean {
-    return this.workspace.warm && super.current;
-  }
-
-  override get exact(): boolean {
-    return this.feed.image !== undefined && super.exact;
-  }
-
   press(point: Point, event: PointerEvent): Drag | undefined {
     if (event.shiftKey) return void this.#pick(point).catch(report);
     let clicked = this.workspace.tool === "crosshair";
@@ -49,7 +41,7 @@ export class RenderPane extends Pane<"3d"> {
   }
 
   request(): void {
-    if (!this.workspace.warm || this.size[1] < 1) return;
+    if (this.workspace.stage !== "open" || this.size[1] < 1) return;
     this.feed.want({
       kind: "picture",
       view: this.#view(),

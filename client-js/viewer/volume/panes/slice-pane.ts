@@ -137,6 +137,7 @@ export class SlicePane extends Pane<Orientation> {
 
   request(): void {
     const { workspace, stack } = this;
+    if (workspace.stage === "slice" && !this.active) return;
     const overlay = this.subject === workspace.current ? workspace.overlay : undefined;
     // An overlay that is not held here is drawn by the server, together with the image under it.
     const held = overlay?.volume.copy?.exact ? overlay : undefined;
@@ -145,7 +146,7 @@ export class SlicePane extends Pane<Orientation> {
       this.#overlay = held && new Layer(new Feed(held.volume, () => this.redraw()));
     }
     const inside = stack.index >= 0 && stack.index < stack.count;
-    this.feed.prefetches = this.active && workspace.warm;
+    this.feed.prefetches = this.active && workspace.stage === "open";
     this.feed.want(inside ? this.#want(stack, overlay !== held) : undefined);
     if (!held) return;
     const slab = this.#slab && { ...this.#slab, mode: "mip" as const };
