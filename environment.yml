@@ -14,7 +14,6 @@ dependencies:
   - cuda-version=13.0
   - cuda-nvcc=13.0
   - cuda-cudart-static=13.0
-  - libnvjpeg-dev=13.0
   # Network
   - libuv=1.52
   - libwebsockets=4.3

@@ -1,5 +1,6 @@
 #include "gpu/image.h"
 
+#include "gpu/cpu/parallel.h"
 #include "gpu/cuda/jpeg.h"
 
 #include <png.h>
@@ -8,13 +9,15 @@
 #include <turbojpeg.h>
 #include <zlib.h>
 
-// The host encodes a picture this small sooner than the GPU has launched its kernels.
-enum { SMALL_PIXELS = 128 * 128 };
+enum { MAX_JPEG_SIDE = 8192 };
 
 struct vw_image_encoder {
     vw_queue *queue;
-    tjhandle turbo;
     vw_cuda_jpeg *cuda; // or NULL
+    // The CPU's last batch.
+    const vw_image *images;
+    uint32_t count;
+    vw_jpeg jpegs[VW_MAX_BATCH_IMAGES];
 };
 
 typedef struct buffer {
@@ -30,14 +33,18 @@ static int subsampling_of(const vw_image *image) {
     return image->quality < VW_FULL_CHROMA_QUALITY ? TJSAMP_420 : TJSAMP_444;
 }
 
-static vw_status write_jpeg(tjhandle turbo, const vw_image *image, buffer *out) {
+static vw_status write_jpeg(const vw_image *image, buffer *out) {
+    tjhandle turbo = tj3Init(TJINIT_COMPRESS);
+    vw_status status = vw_ok();
     out->size = out->capacity;
-    if (tj3Set(turbo, TJPARAM_NOREALLOC, 1) || tj3Set(turbo, TJPARAM_QUALITY, image->quality) ||
+    if (!turbo || tj3Set(turbo, TJPARAM_NOREALLOC, 1) ||
+        tj3Set(turbo, TJPARAM_QUALITY, image->quality) ||
         tj3Set(turbo, TJPARAM_SUBSAMP, subsampling_of(image)) ||
         tj3Compress8(turbo, image->pixels, image->width, 0, image->height, TJPF_RGB, &out->bytes,
                      &out->size))
-        return vw_fail(VW_NO_MEMORY, "cannot encode the JPEG: %s", tj3GetErrorStr(turbo));
-    return vw_ok();
+        status = vw_fail(VW_NO_MEMORY, "cannot encode the JPEG: %s", tj3GetErrorStr(turbo));
+    tj3Destroy(turbo);
+    return status;
 }
 
 static void append_png(png_structp png, png_bytep bytes, size_t size) {
@@ -79,8 +86,7 @@ static vw_status write_png(const vw_image *image, buffer *out) {
 }
 
 // `image` lies in host memory.
-static vw_status compress_image(vw_image_encoder *encoder, const vw_image *image, uint8_t **bytes,
-                                size_t *size) {
+static vw_status compress_image(const vw_image *image, uint8_t **bytes, size_t *size) {
     bool jpeg = image->format == VW_JPEG;
     buffer out = {.capacity =
                       jpeg ? tj3JPEGBufSize(image->width, image->height, subsampling_of(image))
@@ -88,7 +94,7 @@ static vw_status compress_image(vw_image_encoder *encoder, const vw_image *image
     out.bytes = malloc(out.capacity);
     if (!out.bytes)
         return vw_no_memory();
-    vw_status status = jpeg ? write_jpeg(encoder->turbo, image, &out) : write_png(image, &out);
+    vw_status status = jpeg ? write_jpeg(image, &out) : write_png(image, &out);
     if (VW_FAILED(status)) {
         free(out.bytes);
         return status;
@@ -99,14 +105,65 @@ static vw_status compress_image(vw_image_encoder *encoder, const vw_image *image
     return vw_ok();
 }
 
+static vw_status compress_one(void *context, size_t index) {
+    vw_image_encoder *encoder = context;
+    uint8_t *bytes = NULL;
+    vw_status status = compress_image(&encoder->images[index], &bytes, &encoder->jpegs[index].size);
+    encoder->jpegs[index].bytes = bytes;
+    return status;
+}
+
+static void drop_batch(vw_image_encoder *encoder) {
+    for (uint32_t i = 0; i < encoder->count; i++) {
+        free((void *)encoder->jpegs[i].bytes);
+        encoder->jpegs[i].bytes = NULL;
+    }
+    encoder->count = 0;
+}
+
+vw_status vw_image_encode_batch(vw_image_encoder *encoder, const vw_image *images, uint32_t count,
+                                vw_jpeg *jpegs) {
+    if (count > VW_MAX_BATCH_IMAGES)
+        return vw_fail(VW_LIMIT, "a batch has at most %d pictures", VW_MAX_BATCH_IMAGES);
+    for (const vw_image *image = images; image < images + count; image++)
+        if (image->format != VW_JPEG || image->quality < 1 || image->quality > 100 ||
+            image->width < 1 || image->height < 1 || image->width > MAX_JPEG_SIDE ||
+            image->height > MAX_JPEG_SIDE)
+            return vw_fail(VW_INVALID,
+                           "a JPEG has a quality of 1 to 100, and 1 to %d pixels each way",
+                           MAX_JPEG_SIDE);
+    if (count == 0)
+        return vw_queue_wait(encoder->queue);
+#ifdef VW_HAVE_CUDA
+    if (encoder->cuda)
+        return vw_cuda_jpeg_encode(encoder->cuda, images, count, jpegs);
+#endif
+    drop_batch(encoder);
+    encoder->images = images;
+    encoder->count = count;
+    VW_TRY(vw_parallel(count, compress_one, encoder));
+    memcpy(jpegs, encoder->jpegs, count * sizeof *jpegs);
+    return vw_ok();
+}
+
+static vw_status encode_on_gpu(vw_image_encoder *encoder, const vw_image *image, uint8_t **bytes,
+                               size_t *size) {
+    vw_jpeg jpeg;
+    VW_TRY(vw_image_encode_batch(encoder, image, 1, &jpeg));
+    *bytes = malloc(jpeg.size);
+    if (!*bytes)
+        return vw_no_memory();
+    memcpy(*bytes, jpeg.bytes, jpeg.size);
+    *size = jpeg.size;
+    return vw_ok();
+}
+
 vw_status vw_image_encode(vw_image_encoder *encoder, const vw_image *image, uint8_t **bytes,
                           size_t *size) {
-#ifdef VW_HAVE_CUDA
-    if (encoder->cuda && image->format == VW_JPEG && image->width * image->height > SMALL_PIXELS)
-        return vw_cuda_jpeg_encode(encoder->cuda, image, bytes, size);
-#endif
+    if (encoder->cuda && image->format == VW_JPEG)
+        return encode_on_gpu(encoder, image, bytes, size);
     if (image->format != VW_RGB && vw_device_is_cpu(vw_queue_device(encoder->queue)))
-        return compress_image(encoder, image, bytes, size);
+        return compress_image(image, bytes, size);
 
     uint8_t *pixels = malloc(raw_size(image));
     if (!pixels)
@@ -122,7 +179,7 @@ vw_status vw_image_encode(vw_image_encoder *encoder, const vw_image *image, uint
     vw_image downloaded = *image;
     downloaded.pixels = pixels;
     if (!VW_FAILED(status))
-        status = compress_image(encoder, &downloaded, bytes, size);
+        status = compress_image(&downloaded, bytes, size);
     free(pixels);
     return status;
 }
@@ -132,10 +189,9 @@ vw_status vw_image_encoder_open(vw_queue *queue, vw_image_encoder **encoder) {
     if (!own)
         return vw_no_memory();
     own->queue = queue;
-    own->turbo = tj3Init(TJINIT_COMPRESS);
-    vw_status status = own->turbo ? vw_ok() : vw_no_memory();
+    vw_status status = vw_ok();
 #ifdef VW_HAVE_CUDA
-    if (!VW_FAILED(status) && !vw_device_is_cpu(vw_queue_device(queue)))
+    if (!vw_device_is_cpu(vw_queue_device(queue)))
         status = vw_cuda_jpeg_open(queue, &own->cuda);
 #endif
     if (VW_FAILED(status))
@@ -151,6 +207,6 @@ void vw_image_encoder_close(vw_image_encoder *encoder) {
 #ifdef VW_HAVE_CUDA
     vw_cuda_jpeg_close(encoder->cuda);
 #endif
-    tj3Destroy(encoder->turbo);
+    drop_batch(encoder);
     free(encoder);
 }

@@ -13,6 +13,7 @@ typedef enum vw_image_format { VW_JPEG, VW_PNG, VW_RGB, VW_IMAGE_FORMAT_COUNT } 
 
 // Below this quality a JPEG keeps its colour at half resolution.
 enum { VW_FULL_CHROMA_QUALITY = 92 };
+enum { VW_MAX_BATCH_IMAGES = 4096 };
 
 typedef struct vw_image {
     const uint8_t *pixels; // rows of 8-bit red, green and blue, with nothing between them
@@ -36,7 +37,7 @@ typedef struct vw_jpeg {
     size_t size;
 } vw_jpeg;
 
-// Encodes up to 4,096 JPEG images, each of its own size and quality, and waits for the queue. The
+// Encodes a batch of JPEG images, each of its own size and quality, and waits for the queue. The
 // results lie in the encoder's host memory until it is next used.
 vw_status vw_image_encode_batch(vw_image_encoder *encoder, const vw_image *images, uint32_t count,
                                 vw_jpeg *jpegs);

@@ -2,9 +2,10 @@ gpu_sources += files(
   'device.c',
   'parallel.c',
   'render.c',
+  'sphere.c',
 )
 
-# The ray caster's packets, once for each width. render.c chooses among them.
+# The loops over rays and pixels, once for each width. render.c chooses among them.
 packet_targets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
   packet_targets += {'avx2': ['-march=x86-64-v3'], 'avx512': ['-march=x86-64-v4']}
@@ -13,6 +14,7 @@ foreach name, arguments : packet_targets
   gpu_libraries += static_library(
     'packets_' + name,
     'packets.c',
+    'viewports.c',
     c_args: arguments + ['-DVW_PACKETS=vw_packets_' + name, '-fno-math-errno', '-fno-trapping-math'],
     include_directories: root,
   )

@@ -21,3 +21,6 @@ typedef struct vw_packets {
 } vw_packets;
 
 extern const vw_packets vw_packets_baseline, vw_packets_avx2, vw_packets_avx512;
+
+// That this processor can run, within vw_limit_packets.
+const vw_packets *vw_widest_packets(void);

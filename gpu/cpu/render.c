@@ -34,7 +34,7 @@ void vw_limit_packets(int rays) {
     atomic_store(&packet_limit, rays);
 }
 
-static const vw_packets *widest_packets(void) {
+const vw_packets *vw_widest_packets(void) {
 #ifdef __x86_64__
     int limit = atomic_load(&packet_limit);
     if (__builtin_cpu_supports("x86-64-v4") && (!limit || limit >= vw_packets_avx512.rays))
@@ -46,7 +46,7 @@ static const vw_packets *widest_packets(void) {
 }
 
 static job job_on(const vw_atlas *atlas) {
-    return (job){widest_packets(), .texels = ((const cpu_atlas *)atlas)->texels};
+    return (job){vw_widest_packets(), .texels = ((const cpu_atlas *)atlas)->texels};
 }
 
 // The kernel supplies the memory only as slots are first used.
@@ -138,7 +138,8 @@ static vw_status occlude_tile(void *context, size_t index) {
 
 static vw_status occlude(vw_queue *queue, const vw_scene *scene) {
     (void)queue;
-    return vw_parallel(tile_count(scene), occlude_tile, &(job){widest_packets(), .scene = scene});
+    return vw_parallel(tile_count(scene), occlude_tile,
+                       &(job){vw_widest_packets(), .scene = scene});
 }
 
 static vw_status cast_tile_plainly(void *context, size_t index) {
@@ -150,7 +151,7 @@ static vw_status cast_tile_plainly(void *context, size_t index) {
 static vw_status cast_plainly(vw_queue *queue, const vw_plain *plain, const vw_scene *scene) {
     (void)queue;
     return vw_parallel(tile_count(scene), cast_tile_plainly,
-                       &(job){widest_packets(), .scene = scene, .plain = plain});
+                       &(job){vw_widest_packets(), .scene = scene, .plain = plain});
 }
 
 static vw_status clear(vw_queue *queue, void *memory, size_t bytes) {

@@ -2,9 +2,11 @@ cuda_sources = files(
   'atlas.cu',
   'cast.cu',
   'device.cu',
-  'jpeg.cu',
+  'jpeg/encoder.cu',
   'plain.cu',
+  'sphere.cu',
 )
+gpu_sources += files('jpeg/headers.c')
 
 decoder_sources = files(
   'decode/decode.cu',
@@ -22,7 +24,7 @@ foreach architecture : architectures
   cuda_arguments += ('-gencode=arch=compute_@0@,code=' + code).format(architecture)
 endforeach
 
-cuda_runtime = dependency('cuda', modules: ['cudart_static', 'nvjpeg'])
+cuda_runtime = dependency('cuda', modules: ['cudart_static'])
 cuda_options = ['b_sanitize=none', 'b_ndebug=true']
 # Pictures may flush the smallest floats to zero. The decoder must not.
 cuda_decoder = static_library(

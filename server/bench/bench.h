@@ -1,7 +1,7 @@
 // The suites of `voxwire bench`. Each prints its figures as rows: what, value and unit.
 #pragma once
 
-#include "protocol/status.h"
+#include "gpu/sphere.h"
 
 #include <stddef.h>
 
@@ -10,6 +10,9 @@ typedef vw_status vw_suite(const char *path, const char *device);
 
 vw_suite vw_bench_encode, vw_bench_decode, vw_bench_slices;
 vw_suite vw_bench_casting, vw_bench_pictures, vw_bench_large;
+
+// Times cutting and encoding viewports of a loaded sphere.
+vw_status vw_bench_sphere(vw_queue *queue, const vw_sphere *sphere);
 
 double vw_now_ms(void);
 

@@ -6,4 +6,5 @@ server_sources += files(
   'large.c',
   'pictures.c',
   'request.c',
+  'viewports.c',
 )

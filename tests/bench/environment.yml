@@ -13,3 +13,4 @@ dependencies:
   - vtk-base=9.7
   - cuda-version=13.0
   - libnvcomp-dev=5.1
+  - libnvjpeg-dev=13.0

@@ -5,9 +5,11 @@ unit_tests = [
   'codec',
   'container',
   'flow',
+  'jpeg',
   'parallel',
   'scans',
   'scheduling',
+  'sphere',
   'views',
 ]
 

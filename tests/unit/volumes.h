@@ -4,7 +4,7 @@
 #include "server/disk/disk.h"
 #include "server/volume/bricks.h"
 #include "server/volume/writer.h"
-#include "tests/unit/support.h"
+#include "tests/unit/queues.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -117,23 +117,6 @@ static inline void free_volume(volume *v) {
     if (v->folder[0])
         vw_scratch_close(v->folder);
     free(v->voxels);
-}
-
-// Skips the test where there is no such device.
-static inline vw_queue *open_queue(const char *name) {
-    vw_device *device = NULL;
-    vw_queue *queue = NULL;
-    if (strcmp(name, "cuda") == 0 && vw_cuda_device_count() == 0)
-        skip();
-    assert_ok(vw_device_open(name, &device));
-    assert_ok(vw_queue_open(device, &queue));
-    return queue;
-}
-
-static inline void close_queue(vw_queue *queue) {
-    vw_device *device = vw_queue_device(queue);
-    vw_queue_close(queue);
-    vw_device_close(device);
 }
 
 static inline vw_read whole(const vw_shape *shape, int level, double threshold) {

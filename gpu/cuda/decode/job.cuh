@@ -85,11 +85,9 @@ VW_DEVICE_INLINE uint32_t vw_warp_sum(uint32_t value) {
 // Asks for bytes that will be read a few at a time, so that their cache misses overlap.
 VW_DEVICE_INLINE void vw_prefetch(const void *bytes, uint32_t size, uint32_t thread,
                                   uint32_t threads) {
-#ifndef NO_PREFETCH
 #pragma unroll 1
     for (uint32_t at = 32 * thread; at < size; at += 32 * threads)
         asm volatile("prefetch.global.L1 [%0];" : : "l"((const uint8_t *)bytes + at));
-#endif
 }
 
 // Each kernel's file has a function that loads it, and one that launches it.

@@ -118,10 +118,7 @@ VW_DEVICE_INLINE void store_samples(const vw_decode_job &job, const vw_brick &br
     });
 }
 
-#ifndef NARROW_BLOCKS
-#define NARROW_BLOCKS 4
-#endif
-static __global__ void __launch_bounds__(VW_WORDS, VW_WIDE_LANES ? 2 : NARROW_BLOCKS)
+static __global__ void __launch_bounds__(VW_WORDS, VW_WIDE_LANES ? 2 : 4)
     synthesize(const __grid_constant__ vw_decode_job job) {
     extern __shared__ __align__(16) uint8_t shared[];
     const vw_brick &brick = job.batch.bricks[job.targets[blockIdx.x].entry];

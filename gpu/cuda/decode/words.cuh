@@ -51,10 +51,6 @@ VW_DEVICE_INLINE uint32_t permute(uint32_t low, uint32_t high, uint32_t selector
 
 // Gives the groups that `mask` names the next bytes of a stream.
 VW_DEVICE_INLINE void spread(const uint32_t *stream, uint32_t at, uint32_t mask, uint2 &bytes) {
-#ifndef NO_SKIP
-    if (!mask)
-        return;
-#endif
     uint64_t next = vw_peek_words(stream + at / 4, 8 * at);
     uint2 how = __ldg(&spreads.of[mask]);
     bytes.x = permute((uint32_t)next, bytes.x, how.x);
