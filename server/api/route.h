@@ -69,6 +69,7 @@ vw_handler vw_post_link, vw_post_token, vw_delete_grant;                   // li
 vw_handler vw_get_sign_in, vw_get_signed_in;                               // identity/sign_in.c
 vw_handler vw_get_volumes, vw_get_volume, vw_get_file;                     // volumes.c
 vw_handler vw_delete_volume, vw_restore_volume;                            // trash.c
+vw_handler vw_delete_study, vw_restore_study;                              // trash.c
 vw_handler vw_get_export, vw_get_zarr;                                     // exports.c
 vw_handler vw_get_presets, vw_get_picture, vw_get_thumbnail, vw_get_slice; // images.c
 vw_handler vw_post_volumes;                                                // imports.c

@@ -39,6 +39,8 @@ static const vw_route routes[] = {
     {"GET", VOLUME, VW_VIEW, vw_get_volume, 0, "view"},
     {"DELETE", "/api/volumes/{name}", VW_ADMINISTER, vw_delete_volume, 0, NULL},
     {"POST", "/api/volumes/{name}/restore", VW_ADMINISTER, vw_restore_volume, 0, NULL},
+    {"DELETE", "/api/studies/{study}", VW_ADMINISTER, vw_delete_study, 0, NULL},
+    {"POST", "/api/studies/{study}/restore", VW_ADMINISTER, vw_restore_study, 0, NULL},
     {"GET", VOLUME "/file", VW_EXPORT, vw_get_file, VW_TAKES_TICKET, "export"},
     {"GET", VOLUME "/export", VW_EXPORT, vw_get_export, VW_TAKES_TICKET | VW_SLOW, "export"},
     {"GET", VOLUME "/zarr/{rest}", VW_VIEW, vw_get_zarr, VW_SLOW, "view"},

@@ -11,6 +11,7 @@ server_sources += files(
   'shelving.c',
   'sql.c',
   'store.c',
+  'study.c',
   'verify.c',
 )
 server_sources += custom_target(

@@ -11,7 +11,7 @@ import pydicom
 import pytest
 from PIL import Image
 from pydicom import uid
-from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
+from pydicom.pixels import apply_modality_lut, apply_voi_lut
 
 from dicomweb import PARTS, by_uid, make_series, parts_of, path_of, read, stow, to_bytes
 from serving import Server, until
@@ -186,6 +186,60 @@ def test_rendered_images_follow_the_window_and_the_viewport(archive, ct, cine):
     assert np.abs(small - shown.reshape(24, 2, 24, 2, 3).mean((1, 3))).mean() < 8
 
 
+def table(entries, first=0):
+    item = pydicom.Dataset()
+    item.add_new("LUTDescriptor", "US", [len(entries), first, 16])
+    item.add_new("LUTData", "OW", np.asarray(entries, "<u2").tobytes())
+    return [item]
+
+
+def test_every_way_of_storing_colour_and_grey_is_rendered(start):
+    ramp = np.arange(256, dtype="u1").reshape(16, 16)
+    rgb = np.stack([ramp, ramp.T, 255 - ramp], -1)
+    ybr = pydicom.pixels.convert_color_space(rgb, "RGB", "YBR_FULL")
+    pairs = np.concatenate([ybr[..., 0].reshape(16, 8, 2), ybr[:, ::2, 1:]], -1)
+    palette = {}
+    for name, entries in zip(("Red", "Green", "Blue"), rgb.reshape(256, 3).T, strict=True):
+        palette[f"{name}PaletteColorLookupTableDescriptor"] = [256, 0, 16]
+        palette[f"{name}PaletteColorLookupTableData"] = (entries.astype("<u2") * 257).tobytes()
+    junk = ((ramp.astype("i2") - 128) & 0xFFF | 0x5000).tobytes()
+    falling = table(np.arange(255, -1, -1) * 257)
+    grey, inverse = ramp[..., None], 255 - ramp[..., None]
+    cases = [
+        (
+            rgb,
+            "RGB",
+            {"PlanarConfiguration": 1, "PixelData": rgb.transpose(2, 0, 1).tobytes()},
+            rgb,
+        ),
+        (ybr, "YBR_FULL", {}, rgb),
+        (ybr, "YBR_FULL_422", {"PixelData": pairs.tobytes()}, rgb),
+        (ramp, "PALETTE COLOR", palette, rgb),
+        (ramp, "MONOCHROME1", {}, inverse),
+        (ramp, "MONOCHROME2", {"RescaleSlope": -0.01}, inverse),
+        (ramp, "MONOCHROME2", {"ModalityLUTSequence": falling}, inverse),
+        (ramp, "MONOCHROME2", {"VOILUTSequence": falling}, inverse),
+        (
+            ramp.astype("i2"),
+            "MONOCHROME2",
+            {"BitsStored": 12, "HighBit": 11, "PixelData": junk},
+            grey,
+        ),
+    ]
+    instances = []
+    for pixels, kind, changes, _ in cases:
+        [instance] = make_series(1)
+        del instance[0x00281050:0x00281054]  # its window and rescale
+        instance.set_pixel_data(pixels, kind.removesuffix("_422"), 8 * pixels.itemsize)
+        instance.update({"PhotometricInterpretation": kind} | changes)
+        instances.append(instance)
+    server = start("--settle-after", 1000)
+    assert stow(server, instances).status == 200
+    for instance, (_, kind, changes, expected) in zip(instances, cases, strict=True):
+        error = np.abs(picture(server, f"{path_of(instance)}/rendered") - expected).max()
+        assert error <= (12 if "422" in kind else 1), (kind, list(changes))
+
+
 def test_real_files_render_as_pydicom_shows_them(start, real_data):
     server = start("--settle-after", 1000)
     compared = set()
@@ -200,9 +254,7 @@ def test_real_files_render_as_pydicom_shows_them(start, real_data):
         if (kind, instance.BitsAllocated) in compared or set(beyond_pydicom) & set(instance.dir()):
             continue
         compared.add((kind, instance.BitsAllocated))
-        if kind == "PALETTE COLOR":
-            pixels = apply_color_lut(pixels, instance)
-        elif kind.startswith("MONO"):
+        if kind.startswith("MONO"):
             pixels = apply_voi_lut(apply_modality_lut(pixels, instance), instance)
         for level in "Study", "Series", "SOP":
             setattr(instance, f"{level}InstanceUID", uid.generate_uid())
@@ -211,7 +263,7 @@ def test_real_files_render_as_pydicom_shows_them(start, real_data):
         shown = shown[..., 0] if pixels.ndim == 2 else shown
         sign = -1 if kind == "MONOCHROME1" else 1
         assert sign * np.corrcoef(shown.ravel(), pixels.ravel())[0, 1] > 0.999, file
-    assert len(compared) >= 4
+    assert len(compared) >= 3
 
 
 def test_a_series_arrives_in_any_order_across_a_crash(start):
@@ -279,6 +331,16 @@ def test_a_link_to_a_study_opens_that_study_and_nothing_else(archive, ct, cine):
     assert volume["patient_id"] == "P1"
     archive.connect(volume["id"], **guest).close()
     assert f"view study {ct[0].StudyInstanceUID}" in [entry["action"] for entry in archive.audit()]
+
+
+def test_a_whole_study_is_deleted_and_restored(archive, ct, report):
+    path = f"/api/studies/{ct[0].StudyInstanceUID}"
+    assert archive.request("DELETE", path).status == 204
+    assert [found.PatientID for found in search(archive, "series")] == ["P2"]
+    assert archive.get(path_of(report)).status == archive.request("DELETE", path).status == 404
+    assert [archive.request("POST", f"{path}/restore").status for _ in range(2)] == [204, 404]
+    parts = parts_of(archive.get(path_of(ct[0], 1)))
+    assert by_uid(read(data) for _, data in parts) == by_uid([*ct, report])
 
 
 def test_a_volume_is_exported_as_a_zip_of_its_files(archive, ct):
