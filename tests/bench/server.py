@@ -12,6 +12,7 @@ import queue
 import resource
 import select
 import socket as sockets
+import ssl
 import statistics
 import sys
 import tempfile
@@ -55,7 +56,9 @@ def timed(socket: Socket, kind: str, **fields: object) -> tuple[float, dict]:
 def serve(options: argparse.Namespace) -> Server:
     """A new server has nothing on the device. Only the first imports."""
     paths = [] if any(Path(options.data).iterdir()) else [options.volume]
-    return Server(options.binary, options.data, *paths, device=options.device)
+    return Server(
+        options.binary, options.data, *paths, *["--tls"] * options.tls, device=options.device
+    )
 
 
 def connect(server: Server) -> Socket:
@@ -120,7 +123,12 @@ def turn(port: int, path: str, users: range, options: argparse.Namespace, start:
     A view's latency runs from when it was due until its picture, or a newer one, has arrived.
     So neither a skipped view nor a late generator can flatter the result.
     """
-    clients = {user: Socket(port, path) for user in users}
+    tls = (
+        ssl.create_default_context(cafile=f"{options.data}/certificate.pem")
+        if options.tls
+        else None
+    )
+    clients = {user: Socket(port, path, tls=tls) for user in users}
     by_tcp = {socket.tcp: user for user, socket in clients.items()}
     frames = round((options.warm_up + options.seconds) * options.rate)
     first_counted = round(options.warm_up * options.rate)
@@ -242,14 +250,14 @@ def drag(options: argparse.Namespace) -> None:
 
 
 def idle(options: argparse.Namespace) -> None:
-    count = 5000
+    count = 10000
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     with serve(options) as server, contextlib.ExitStack() as stack:
         statm = Path(f"/proc/{server.process.pid}/statm")
         path = socket_path(server)
         before = int(statm.read_text().split()[1])
         for _ in range(count):
-            stack.enter_context(Socket(server.port, path))
+            stack.enter_context(Socket(server.port, path, tls=server.tls))
         grown = (int(statm.read_text().split()[1]) - before) * resource.getpagesize()
     print(f"{count} idle sockets: {grown / count / 1e3:.1f} KB of resident memory each")
 
@@ -265,6 +273,7 @@ def main() -> None:
     parser.add_argument("volume", help="a CT, as .vxw or anything else that voxwire imports")
     parser.add_argument("benchmarks", nargs="*", choices=list(BENCHMARKS), help="all by default")
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--tls", action="store_true", help="for all but link and drag")
     parser.add_argument("--size", type=int, default=1024, help="of a picture's side")
     parser.add_argument("--repeats", type=int, default=3, help="of each cold request")
     parser.add_argument("--users", type=int, default=50)
