@@ -7,6 +7,7 @@ import { upload, type UploadOptions } from "./net/upload.ts";
 import { Room } from "./room.ts";
 import type {
   Details,
+  ExportFormat,
   ImportReport,
   Link,
   OtherEntry,
@@ -16,6 +17,14 @@ import type {
   View,
 } from "./types.ts";
 import { Volume, volumePath } from "./volume.ts";
+
+const ROLES = ["guest", "viewer", "uploader", "administrator"];
+const LEAST_ROLES = {
+  list: "viewer",
+  upload: "uploader",
+  delete: "administrator",
+  share: "administrator",
+};
 
 export interface ConnectOptions {
   /** By default, the one in the URL. */
@@ -57,6 +66,11 @@ export class Client {
 
   get base(): URL {
     return new URL(this.#http.base);
+  }
+
+  /** Whether the token's role allows something. A guest may only view what its link names. */
+  may(action: keyof typeof LEAST_ROLES): boolean {
+    return ROLES.indexOf(this.session.role) >= ROLES.indexOf(LEAST_ROLES[action]);
   }
 
   /** In bytes. */
@@ -134,9 +148,15 @@ export class Client {
     await this.#http.request(volumePath(id), { method: "DELETE" });
   }
 
-  /** Where the `.vxw` file can be fetched without the token, for the next few seconds. */
-  async downloadUrl(id: string): Promise<URL> {
-    return this.#http.url(`${volumePath(id)}/file`, { ticket: await this.#http.ticket() });
+  /** Undoes `delete`. */
+  async restore(id: string): Promise<void> {
+    await this.#http.request(`${volumePath(id)}/restore`, { method: "POST" });
+  }
+
+  /** Where the `.vxw` file, or an export, can be fetched without the token for a few seconds. */
+  async downloadUrl(id: string, as?: { format: ExportFormat; resample?: boolean }): Promise<URL> {
+    const ticket = await this.#http.ticket();
+    return this.#http.url(`${volumePath(id)}/${as ? "export" : "file"}`, { ...as, ticket });
   }
 
   /** A token for one volume, and one room if named, and nothing else. */

@@ -2,6 +2,8 @@
 export class VoxwireError extends Error {
   override readonly name = "VoxwireError";
   readonly code: string;
+  /** Where a browser can sign in instead, relative to the server's base URL. */
+  signIn?: string;
 
   constructor(code: string, message: string) {
     super(message);

@@ -35,6 +35,7 @@ export interface Entry extends Shape {
   bytes: number;
   stream_bytes: number;
   stored_at: number;
+  format: string;
   modality?: string;
   patient_name?: string;
   patient_id?: string;
@@ -123,12 +124,17 @@ export interface Page {
 }
 
 export interface Session {
-  role: "administrator" | "guest";
+  role: "administrator" | "uploader" | "viewer" | "guest";
+  name?: string;
+  /** What a guest may open. */
+  study?: string;
   volume?: string;
   room?: string;
   expires?: number;
   version: string;
 }
+
+export type ExportFormat = "nii" | "nii.gz" | "nrrd" | "dicom";
 
 export interface Link {
   id: string;

@@ -40,9 +40,13 @@ function voxwire() {
 }
 
 async function openjph() {
-  const load = createRequire(join(peerFolder, "package.json"))("@cornerstonejs/codec-openjph/wasmjs");
+  const load = createRequire(join(peerFolder, "package.json"))(
+    "@cornerstonejs/codec-openjph/wasmjs",
+  );
   const decoder = new (await load({ print() {} })).HTJ2KDecoder();
-  const slices = readdirSync(slicesFolder).sort().map((name) => readFileSync(join(slicesFolder, name)));
+  const slices = readdirSync(slicesFolder)
+    .sort()
+    .map((name) => readFileSync(join(slicesFolder, name)));
   const speed = medianSpeed(() => {
     for (const slice of slices) {
       decoder.getEncodedBuffer(slice.length).set(slice);

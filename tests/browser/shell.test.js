@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { gunzipSync } from "node:zlib";
 import { difference, NEEDS_BROWSER, openTab, Pane, press } from "./support/browser.js";
 import { asymmetricScan, writeDicom, writeNifti } from "./support/scans.js";
 import { CHEST_TAGS, hounsfield, useWard } from "./support/ward.js";
@@ -105,13 +106,19 @@ describe("the shell", NEEDS_BROWSER, () => {
     await press(page, "Actions for Dropped");
     const [download] = await Promise.all([
       page.waitForEvent("download"),
-      page.getByRole("menuitem", { name: "Download" }).click(),
+      page.getByRole("menuitem", { name: "NIfTI" }).click(),
     ]);
-    assert.match(download.suggestedFilename(), /\.vxw$/);
+    const exported = gunzipSync(readFileSync(await download.path()));
+    assert.deepEqual(
+      [42, 44, 46].map((at) => exported.readInt16LE(at)),
+      [16, 16, 130],
+    );
     await press(page, "Actions for Dropped");
     await page.getByRole("menuitem", { name: "Delete" }).click();
     await press(page, "Delete");
     await page.getByText("4 series").waitFor();
+    await press(page, "Undo");
+    await page.getByText("5 series").waitFor();
   });
 
   test("a study opens by UID or accession number, unless that is ambiguous", async (t) => {
@@ -148,12 +155,40 @@ describe("the shell", NEEDS_BROWSER, () => {
 
     const other = await ward.visit(
       t,
-      link.replace(ward.server.id("Chest"), ward.server.id("Earlier")),
+      link.replace(/volume=\w+/, `volume=${ward.server.id("Earlier")}`),
     );
-    await other.page.getByText("This token does not give access to that.").waitFor();
+    await other.page.getByText("does not give access to that").waitFor();
     await press(host.page, "Revoke");
     await guest.page.getByText("The link has expired or was revoked.").waitFor();
     assert.doesNotMatch(await guest.page.locator("body").innerText(), /PHANTOM/);
+  });
+
+  test("a reader comes back from the identity provider to the study, and may only read", async (t) => {
+    const body = JSON.stringify({ role: "viewer", name: "Reading room 2" });
+    const { token } = await (
+      await ward.server.request("api/tokens", { method: "POST", body })
+    ).json();
+    const { page, axial } = await ward.visit(t);
+    // These two answers stand in for a server with OpenID Connect.
+    const json = { code: "denied", message: "there is no token", sign_in: "sign-in" };
+    await page.route(/api.(session|tickets)/, (route) =>
+      route.request().headers().authorization.length < 9
+        ? route.fulfill({ status: 401, json })
+        : route.continue(),
+    );
+    await page.route("**/sign-in", (route) =>
+      route.fulfill({ status: 303, headers: { Location: ward.url({ token }) } }),
+    );
+    await page.goto(ward.url({ accession: "A100" }).replace(/token=\w+&/, ""));
+    await page.getByRole("link", { name: "Sign in with your organisation" }).click();
+    await axial.waitForCaption("series", "Chest");
+    assert.deepEqual(await page.evaluate(() => Object.values(sessionStorage)), [token]);
+    assert.doesNotMatch(await share(page, "Link to this view"), /token/);
+    await page.keyboard.press("Escape");
+    await page.getByRole("link", { name: "Studies" }).click();
+    await press(page, "Actions for Chest");
+    await page.getByText("Reading room 2").waitFor();
+    assert.equal(await page.getByText(/^(Import|Delete…)$/).count(), 0);
   });
 
   test("a guest in a room follows the host's view and pointer, until looking around", async (t) => {

@@ -17,8 +17,8 @@ export function unreachable(): VoxwireError {
 /** A proxy's error page is not JSON, and means that the server behind it is away. */
 export function refusal(status: number, body: string): VoxwireError {
   try {
-    const { code, message } = JSON.parse(body) as { code?: string; message?: string };
-    if (code && message) return new VoxwireError(code, message);
+    const { code, message, sign_in } = JSON.parse(body) as Record<string, string | undefined>;
+    if (code && message) return Object.assign(new VoxwireError(code, message), { signIn: sign_in });
   } catch {
     // Reported below.
   }

@@ -60,7 +60,8 @@ export class OtherSources {
           h("strong", {}, name),
           h("span", {}, summary),
         ),
-        iconButton("more", `Actions for ${name}`, (event) => menu(event, items)),
+        this.#client.may("delete") &&
+          iconButton("more", `Actions for ${name}`, (event) => menu(event, items)),
       );
     this.#tiles.set(id, tile);
     return tile;

@@ -2,10 +2,11 @@
 import { isCancelled, type Client, type Entry, type Query } from "../../src/index.ts";
 import { linkTo } from "../shell/route.ts";
 import type { Page } from "../shell/source.ts";
-import { download, fill, h } from "../ui/dom.ts";
+import { fill, h, type Child } from "../ui/dom.ts";
 import * as format from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
-import { button, confirm, iconButton, menu, notice, report } from "../ui/widgets.ts";
+import { button, iconButton, menu, notice, report } from "../ui/widgets.ts";
+import { seriesActions } from "./actions.ts";
 import { droppedFiles, pickFiles } from "./dropped.ts";
 import type { Imports } from "./imports.ts";
 import { OtherSources } from "./others.ts";
@@ -56,6 +57,7 @@ export class LibraryPage implements Page {
         "bar",
         h("div", "brand", icon("logo"), "voxwire"),
         this.#importButton(),
+        client.session.name && h("span", "hint", client.session.name),
         button("Sign out", signOut, "quiet"),
       ),
       h(
@@ -79,7 +81,7 @@ export class LibraryPage implements Page {
         notice("upload", "Drop to import", "Folders, archives and single files"),
       ),
     );
-    this.#acceptDrops();
+    if (client.may("upload")) this.#acceptDrops();
     client.prepare();
     void this.#load();
   }
@@ -106,7 +108,8 @@ export class LibraryPage implements Page {
     return input;
   }
 
-  #importButton(): HTMLElement {
+  #importButton(): Child {
+    if (!this.#client.may("upload")) return undefined;
     const pick =
       (folder: boolean, labels = false) =>
       () =>
@@ -180,6 +183,7 @@ export class LibraryPage implements Page {
   #emptyNotice(): HTMLElement {
     if (Object.values(this.#query).some(Boolean))
       return notice("search", "No studies match", "Try fewer words, or a wider range of dates.");
+    if (!this.#client.may("upload")) return notice("logo", "No studies yet");
     return notice(
       "upload",
       "No studies yet",
@@ -190,12 +194,7 @@ export class LibraryPage implements Page {
 
   #tile(entry: Entry): HTMLElement {
     const name = format.seriesName(entry);
-    const save = async (): Promise<void> =>
-      download(String(await this.#client.downloadUrl(entry.id)));
-    const items = [
-      { label: `Download (${format.fileSize(entry.bytes)})`, run: () => save().catch(report) },
-      { label: "Delete…", run: () => this.#delete(entry).catch(report) },
-    ];
+    const items = seriesActions(this.#client, entry, () => void this.#load());
     return h(
       "div",
       "tile",
@@ -213,13 +212,6 @@ export class LibraryPage implements Page {
       ),
       iconButton("more", `Actions for ${name}`, (event) => menu(event, items)),
     );
-  }
-
-  async #delete(entry: Entry): Promise<void> {
-    const question = `“${format.seriesName(entry)}” of ${format.patientName(entry)} will be deleted from the server. This cannot be undone.`;
-    if (!(await confirm("Delete this series?", question, "Delete"))) return;
-    await this.#client.delete(entry.id);
-    await this.#load();
   }
 }
 

@@ -7,12 +7,13 @@ import { fill, h } from "../ui/dom.ts";
 import { sentence } from "../ui/format.ts";
 import { button, notice } from "../ui/widgets.ts";
 import { amendRoute, currentRoute, linkTo, urlOf, type Route } from "./route.ts";
-import { keepToken, keptToken, signInForm } from "./sign-in.ts";
+import { keepToken, keptToken, signInForm, takeInterruptedRoute } from "./sign-in.ts";
 import { openSourcePage } from "./source-page.ts";
 import type { Page, Sources } from "./source.ts";
 
 const LEAST_MEMORY_MB = 16;
 const PATIENCE_MS = 200;
+const FAILURES: Record<string, string> = { not_found: "Not found", network: "No connection" };
 
 interface SignedIn {
   token: string;
@@ -51,8 +52,9 @@ export class App {
     this.#page = undefined;
     for (const open of document.querySelectorAll("dialog, .menu, .toast")) open.remove();
 
-    const token = typedToken ?? currentRoute().token ?? keptToken();
-    if (!token) return this.#askForToken("");
+    // Even without a token, the server's refusal says how people sign in.
+    const token = typedToken ?? currentRoute().token ?? keptToken() ?? "";
+
     // Most pages open sooner than a notice could be drawn.
     const patience = setTimeout(
       () => signal.aborted || fill(this.#root, notice("busy", "Opening…")),
@@ -64,7 +66,7 @@ export class App {
       this.#page = page;
       fill(this.#root, page.element);
     } catch (error) {
-      if (!signal.aborted) this.#showFailure(error);
+      if (!signal.aborted) this.#showFailure(error, token);
     } finally {
       clearTimeout(patience);
     }
@@ -80,10 +82,10 @@ export class App {
       signal.throwIfAborted();
       this.#signedIn = { token, memoryBytes, client, imports: new Imports(client), search: {} };
     }
-    // A guest's token is the link itself. The administrator's must not be copied along with a URL.
+    // A guest's token is the link itself. Others' must not be copied along with a URL.
     const guest = this.#signedIn.client.session.role === "guest";
     if (!guest) keepToken(token);
-    amendRoute({ token: guest ? token : undefined });
+    amendRoute({ ...takeInterruptedRoute(), token: guest ? token : undefined });
     return this.#signedIn;
   }
 
@@ -112,27 +114,18 @@ export class App {
     return openSourcePage(client, kind, id, this.#sources[kind], signal);
   }
 
-  #showFailure(error: unknown): void {
-    const code = error instanceof VoxwireError ? error.code : "";
-    if (code === "denied" && !this.#signedIn) return this.#askForToken(sentence(error));
-    const title =
-      code === "not_found"
-        ? "Not found"
-        : code === "network"
-          ? "No connection"
-          : "This cannot be opened";
+  #showFailure(error: unknown, token: string): void {
+    const { code, signIn } = error instanceof VoxwireError ? error : { code: "", signIn: "" };
+    if (code === "denied" && (!this.#signedIn || signIn)) {
+      const submit = (typed: string): void => void this.#follow(typed);
+      return fill(this.#root, signInForm(token && sentence(error), signIn, submit));
+    }
+    const title = FAILURES[code] ?? "This cannot be opened";
     const retry = button("Try again", () => this.#follow(), "primary");
     const toLibrary =
-      this.#signedIn?.client.session.role === "administrator" &&
+      this.#signedIn?.client.may("list") &&
       h("a", { className: "button", href: linkTo({}) }, "All studies");
     fill(this.#root, notice("warning", title, sentence(error), retry, toLibrary));
-  }
-
-  #askForToken(problem: string): void {
-    fill(
-      this.#root,
-      signInForm(problem, (token) => void this.#follow(token)),
-    );
   }
 
   #signOut(): void {

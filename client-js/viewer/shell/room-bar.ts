@@ -47,6 +47,7 @@ export class RoomBar {
     const { signal } = (this.#leaving = new AbortController());
     this.#client.join(this.#source, name, signal).then((room) => {
       this.#room = room;
+      room.share({ name: this.#client.session.name?.slice(0, NAME_LENGTH) });
       room.onMembers.add(() => signal.aborted || this.#update(room));
       room.onState.add((state) => room.following && this.#adopt(state));
       this.#shareSoon({ state: true });

@@ -1,4 +1,4 @@
-// Makes links. Each carries a token for this source alone, never the administrator's.
+// Makes links. One may carry a token for this source alone, but never the user's own.
 import type { Client, Link } from "../../src/index.ts";
 import { fill, h } from "../ui/dom.ts";
 import { button, dialog, report, toast } from "../ui/widgets.ts";
@@ -17,12 +17,14 @@ interface Sharing {
 }
 
 export function showShareDialog(sharing: Sharing): void {
+  const { client } = sharing;
   const body = h("div", "group");
-  const warning =
-    "Anyone with the link can see this series and its patient details, and nothing else.";
-  if (sharing.client.session.role === "guest") fill(body, linkField(sharing, currentRoute().token));
+  let reach = `Anyone with the link can see this ${client.session.study ? "study" : "series"} and its patient details, and nothing else.`;
+  if (client.session.role === "guest") fill(body, linkField(sharing, currentRoute().token));
   else offerLinks(sharing, body);
-  dialog("Share", h("p", {}, warning), body);
+  if (client.may("list") && !client.may("share"))
+    reach = "The link works for people who can sign in to this server.";
+  dialog("Share", h("p", {}, reach), body);
 }
 
 function offerLinks(sharing: Sharing, body: HTMLElement): void {
@@ -35,12 +37,15 @@ function offerLinks(sharing: Sharing, body: HTMLElement): void {
     ),
   );
   const create = async (room?: string): Promise<void> => {
-    const link = await client.createLink(id, { room, expires_in_s: Number(lifetime.value) });
+    const expires_in_s = Number(lifetime.value);
+    const link = client.may("share") && (await client.createLink(id, { room, expires_in_s }));
     if (room && room !== rooms.name) {
       rooms.join(room);
       amendRoute({ room });
     }
-    showLink(sharing, body, link);
+    if (link) showLink(sharing, body, link);
+    else fill(body, linkField(sharing, undefined, room));
+    body.querySelector("button")?.focus();
   };
   const choice = (title: string, detail: string, room?: string): HTMLElement =>
     h(
@@ -57,7 +62,7 @@ function offerLinks(sharing: Sharing, body: HTMLElement): void {
       "Others follow your view live, and you see each other’s pointers.",
       rooms.name ?? newRoomName(),
     ),
-    h("label", "field", h("span", {}, "Expires after"), lifetime),
+    client.may("share") && h("label", "field", h("span", {}, "Expires after"), lifetime),
   );
 }
 
@@ -81,11 +86,10 @@ function showLink(sharing: Sharing, body: HTMLElement, link: Link): void {
       button("Revoke", () => revoke().catch(report), "quiet"),
     ),
   );
-  body.querySelector("button")?.focus();
 }
 
-function linkField({ kind, id, screen }: Sharing, token?: string): HTMLElement {
-  const value = urlOf({ token, [kind]: id, view: encodeView(screen.view(true)) });
+function linkField({ kind, id, screen }: Sharing, token?: string, room?: string): HTMLElement {
+  const value = urlOf({ token, [kind]: id, room, view: encodeView(screen.view(true)) });
   const input = h("input", { value, readOnly: true, ariaLabel: "Link" });
   const copy = (): void => {
     input.select();

@@ -36,15 +36,14 @@ export async function openSourcePage(
   const room = route.room ?? client.session.room;
   if (room) rooms.join(room);
 
-  const home =
-    client.session.role === "administrator"
-      ? h(
-          "a",
-          { className: "button quiet", href: linkTo({}), ariaLabel: "Studies" },
-          icon("back"),
-          h("span", {}, "Studies"),
-        )
-      : h("div", "brand", icon("logo"));
+  const home = client.may("list")
+    ? h(
+        "a",
+        { className: "button quiet", href: linkTo({}), ariaLabel: "Studies" },
+        icon("back"),
+        h("span", {}, "Studies"),
+      )
+    : h("div", "brand", icon("logo"));
   const share = button(
     "Share",
     () => showShareDialog({ client, kind, id, screen, rooms }),

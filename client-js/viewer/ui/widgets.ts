@@ -48,9 +48,9 @@ export function notice(
   );
 }
 
-export function toast(text: string): void {
+export function toast(text: string, action?: HTMLElement): void {
   document.querySelector(".toast")?.remove();
-  const element = h("div", { className: "toast", role: "alert", popover: "manual" }, text);
+  const element = h("div", { className: "toast", role: "alert", popover: "manual" }, text, action);
   document.body.append(element);
   element.showPopover();
   setTimeout(() => element.remove(), TOAST_MS);

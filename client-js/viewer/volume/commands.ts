@@ -177,7 +177,8 @@ export function handleKey(desk: Desk, event: KeyboardEvent): void {
   // AltGr, which types brackets on many keyboards, reports Control and Alt together.
   const browsers = event.metaKey || event.altKey !== (event.ctrlKey && !(key in ARROWS));
   const controls =
-    target.closest("input, select, dialog") ??
+    document.querySelector("dialog[open], .menu") ??
+    target.closest("input, select") ??
     ([" ", "Enter"].includes(key) && target.closest("button, a"));
   if (event.defaultPrevented || browsers || controls) return;
 

@@ -112,7 +112,8 @@ export class Workspace {
 
   restore(json: unknown): void {
     const state = readState(json, this.current.volume.shape.times);
-    this.change(this.client.session.role === "guest" ? standalone(state) : state, "restored");
+    const opensOthers = this.client.may("list") || this.client.session.study;
+    this.change(opensOthers ? state : standalone(state), "restored");
   }
 
   /** Puts back the planes, the framing and the window. Measurements stay. */

@@ -66,6 +66,8 @@ async function related(
   client: Client,
   { patient_id, study_uid }: Entry,
 ): Promise<{ own: Entry[]; unnamed: Entry[] }> {
+  if (!client.may("list"))
+    return { own: (await client.list({ study_uid, limit: MOST_LISTED })).volumes, unnamed: [] };
   const query = patient_id ? { patient_id } : study_uid ? { study_uid } : undefined;
   const [own, all] = await Promise.all([
     query && client.list({ ...query, limit: MOST_LISTED }),

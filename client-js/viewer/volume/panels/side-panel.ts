@@ -38,7 +38,7 @@ export class SidePanel {
       "3D": !current.flat && ((controls) => renderingTab(desk.workspace, controls)),
       Measure: (controls) => measureTab(desk.workspace, controls),
       Series:
-        client.session.role === "administrator" &&
+        (client.may("list") || client.session.study !== undefined) &&
         ((controls) => seriesTab(desk.workspace, controls, this.#thumbnails, open)),
       Info: () => detailsTab(current.volume),
     };
