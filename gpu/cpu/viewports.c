@@ -1,78 +1,10 @@
 #include "gpu/cpu/viewports.h"
 
-#include "gpu/kernels/lanes.h"
+#include "gpu/cpu/texels.h"
+// The arithmetic comes after the texels that it works on.
+#include "gpu/kernels/viewport.h"
 
 #include <string.h>
-
-typedef struct vw_texels {
-    const uint32_t *first;
-    int32_t row;
-} vw_texels;
-
-typedef vw_ints vw_colour; // red in the low byte
-typedef uint16_t shorts __attribute__((vector_size(sizeof(vw_ints))));
-typedef uint8_t bytes __attribute__((vector_size(sizeof(vw_ints))));
-typedef uint64_t pairs __attribute__((vector_size(sizeof(vw_ints))));
-typedef uint64_t loose_pair __attribute__((aligned(4), may_alias));
-
-// The same weight, in 256ths, for both halves of each lane.
-VW_INLINE shorts weight_of(vw_ints weight) {
-    return (shorts)(weight | weight << 16);
-}
-
-VW_INLINE shorts mix(shorts a, shorts b, shorts weight) {
-    return (a * (256 - weight) + b * weight + 128) >> 8;
-}
-
-// Two texels side by side come with one load. The lanes' order suits x86's shuffles.
-VW_INLINE void gather(const uint32_t *texels, const uint32_t *index, shorts *left, shorts *right) {
-    pairs low, high;
-    vw_ints order;
-    VW_UNROLL
-    for (int lane = 0; lane < VW_LANES; lane++) {
-        (lane % 4 < 2 ? &low : &high)[0][lane / 4 * 2 + lane % 2] =
-            *(const loose_pair *)(texels + index[lane]);
-        order[lane] = lane / 4 * 4 + lane % 2 * 2 + lane % 4 / 2 * VW_LANES;
-    }
-    *left = (shorts)__builtin_shuffle((vw_floats)low, (vw_floats)high, order);
-    *right = (shorts)__builtin_shuffle((vw_floats)low, (vw_floats)high, order + 1);
-}
-
-VW_INLINE vw_colour vw_fetch(vw_texels texels, vw_floats x, vw_floats y) {
-    vw_ints column = vw_to_ints(x * 256 - 127.5F), row = vw_to_ints(y * 256 - 127.5F);
-    vw_ints first = (row >> 8) * texels.row + (column >> 8);
-    uint32_t index[VW_LANES];
-    memcpy(index, &first, sizeof index);
-    __asm__("" : "+m"(index)); // loading each index is quicker than extracting it
-    shorts a, b, c, d, across = weight_of(column & 255), down = weight_of(row & 255);
-    gather(texels.first, index, &a, &b);
-    gather(texels.first + texels.row, index, &c, &d);
-    shorts red_blue = mix(mix(a & 255, b & 255, across), mix(c & 255, d & 255, across), down);
-    // The fourth byte is 0, so the left green and the right one fit in one lane.
-    shorts greens = mix((shorts)((vw_ints)(a >> 8) | (vw_ints)(b >> 8) << 16),
-                        (shorts)((vw_ints)(c >> 8) | (vw_ints)(d >> 8) << 16), down);
-    shorts green = mix(greens, (shorts)((vw_ints)greens >> 16), across);
-    return (vw_ints)red_blue | ((vw_ints)green & 255) << 8;
-}
-
-VW_INLINE vw_colour vw_blend(vw_colour a, vw_colour b, float share) {
-    shorts weight = (shorts){0} + (uint16_t)(share * 256 + 0.5F);
-    return (vw_colour)(mix((shorts)a & 255, (shorts)b & 255, weight) |
-                       mix((shorts)a >> 8, (shorts)b >> 8, weight) << 8);
-}
-
-VW_INLINE vw_vector vw_parts_of(vw_colour colour) {
-    return vw_vector_of(vw_to_floats(colour & 255), vw_to_floats(colour >> 8 & 255),
-                        vw_to_floats(colour >> 16));
-}
-
-VW_INLINE vw_colour vw_colour_of(vw_vector parts) {
-    return vw_to_ints(vw_clamp(parts.x + 0.5F, 0, 255)) |
-           vw_to_ints(vw_clamp(parts.y + 0.5F, 0, 255)) << 8 |
-           vw_to_ints(vw_clamp(parts.z + 0.5F, 0, 255)) << 16;
-}
-
-#include "gpu/kernels/viewport.h"
 
 VW_INLINE vw_floats lanes_from(int32_t first) {
     vw_floats counting;
@@ -164,67 +96,99 @@ static void reduce_row(const uint32_t *texels, const vw_levels *levels, int numb
 }
 
 VW_INLINE void store_pixels(uint8_t *out, vw_colour colour, int32_t count) {
-    bytes within; // each four pixels close up, and then those groups do
+#ifdef VW_X86
+    vw_lane_bytes within; // each four pixels close up, and then those groups do
     vw_ints between;
     VW_UNROLL
     for (int i = 0; i < 4 * VW_LANES; i++) {
-        within[i] = i / 16 * 16 + i % 16 * 4 / 3 % 16;
+        within[i] = i % 16 * 4 / 3 % 16;
         between[i / 4] = i / 4 * 4 / 3 % VW_LANES;
     }
-    vw_ints packed = __builtin_shuffle((vw_ints)__builtin_shuffle((bytes)colour, within), between);
-    if (3 * count >= (int32_t)sizeof packed) // the pixels to the right overwrite what is too much
-        memcpy(out, &packed, sizeof packed);
-    else
-        store(out, &packed, count, 3);
-}
-
-// Every fourth row is projected, and those between are interpolated where that errs by under 1/30
-// of a texel. That leaves out the seam and the poles.
-VW_INLINE void place_rows(const vw_lens *lens, const vw_level *level, vw_floats x, int32_t top,
-                          vw_place places[VW_STRIP_ROWS]) {
-    enum { STEP = 4 };
-    vw_place known[3];
-    VW_UNROLL
-    for (int i = 0; i < 3; i++)
-        known[i] = vw_place_of(vw_ray_of(lens, x, vw_splat((float)top - 0.5F + (float)(i * STEP))));
-    vw_floats bend_x = vw_abs(known[0].x + known[2].x - 2 * known[1].x) * (float)level->width;
-    vw_floats bend_y = vw_abs(known[0].y + known[2].y - 2 * known[1].y) * (float)level->height;
-    if (vw_any(vw_max(bend_x, bend_y) > 0.25F)) {
-        for (int y = 0; y < VW_STRIP_ROWS; y++)
-            places[y] = vw_place_of(vw_ray_of(lens, x, vw_splat((float)(top + y))));
+    if (3 * count >= (int32_t)sizeof colour) { // the pixels to the right overwrite what is too much
+        vw_ints closer = (vw_ints)VW_SHUFFLE(colour, within);
+#if VW_LANES == 16
+        _mm512_storeu_si512(out, _mm512_permutexvar_epi32((__m512i)between, (__m512i)closer));
+#else
+        _mm256_storeu_si256((__m256i *)out,
+                            _mm256_permutevar8x32_epi32((__m256i)closer, (__m256i)between));
+#endif
         return;
     }
-    VW_UNROLL
-    for (int y = 0; y < VW_STRIP_ROWS; y++) {
-        const vw_place *from = &known[y / STEP];
-        float share = ((float)(y % STEP) + 0.5F) / STEP;
-        places[y] = (vw_place){from[0].x + share * (from[1].x - from[0].x),
-                               from[0].y + share * (from[1].y - from[0].y)};
-    }
+#endif
+    uint32_t pixels[VW_LANES];
+    vw_spill(colour, pixels);
+    for (size_t i = 0; i < (size_t)VW_MIN(count, VW_LANES); i++)
+        memcpy(out + 3 * i, &pixels[i], 3);
 }
 
+// The texels of a column further right: those under the diagonal of its pixels, and the next rows.
+VW_INLINE void prefetch(vw_texels texels, const vw_level *level, const vw_place known[2],
+                        vw_place before) {
+    const float ahead = 24.0F / VW_LANES;
+    vw_floats down = lanes_from(0) * (1.0F / VW_LANES);
+    vw_floats x = known[0].x + down * (known[1].x - known[0].x) + ahead * (known[0].x - before.x);
+    vw_floats y = known[0].y + down * (known[1].y - known[0].y) + ahead * (known[0].y - before.y);
+    uint32_t index[VW_LANES];
+    vw_spill(vw_to_ints(vw_clamp(y, 0, 1) * (float)level->height) * texels.row +
+                 vw_to_ints(vw_clamp(x, 0, 1) * (float)level->width),
+             index);
+    const uint32_t *first = texels.first + (ptrdiff_t)level->top * texels.row + level->left;
+    VW_UNROLL
+    for (int lane = 0; lane < VW_LANES; lane++)
+        for (ptrdiff_t row = -1; row <= 1; row++)
+            __builtin_prefetch(first + row * texels.row + index[lane]);
+}
+
+// Only a strip's top, middle and bottom are projected. Rows are interpolated between them where
+// that errs by under 1/30 of a texel, which leaves out the seam and the poles.
 VW_INLINE void cut_with(vw_texels texels, const vw_levels *levels, const vw_lens lens, int32_t top,
-                        vw_sphere_filter filter) {
+                        vw_sphere_filter filter, bool prefilters) {
+    enum { HALF = VW_STRIP_ROWS / 2 };
     int32_t rows = VW_MIN(VW_STRIP_ROWS, lens.height - top);
+    vw_place known[3] = {0};
     for (int32_t x = 0; x < lens.width; x += VW_LANES) {
         float middle = (float)x + (float)(VW_MIN(VW_LANES, lens.width - x) - 1) / 2;
-        float wanted = vw_level_for(levels, &lens, middle, (float)top + (float)(rows - 1) / 2);
+        float wanted = prefilters
+                           ? vw_level_for(levels, &lens, middle, (float)top + (float)(rows - 1) / 2)
+                           : 0;
         const vw_level pair[2] = {levels->at[(int)wanted], levels->at[(int)ceilf(wanted)]};
-        vw_place places[VW_STRIP_ROWS];
-        place_rows(&lens, pair, lanes_from(x), top, places);
+        vw_place before = known[0];
+        VW_UNROLL
+        for (int i = 0; i < 3; i++)
+            known[i] = vw_place_of(
+                vw_ray_of(&lens, lanes_from(x), vw_splat((float)(top + i * HALF) - 0.5F)));
+        prefetch(texels, pair, (vw_place[2]){known[0], known[2]}, before);
+        vw_floats bend_x = vw_abs(known[0].x + known[2].x - 2 * known[1].x) * (float)pair[0].width;
+        vw_floats bend_y = vw_abs(known[0].y + known[2].y - 2 * known[1].y) * (float)pair[0].height;
+        bool is_bent = vw_any(vw_max(bend_x, bend_y) > 0.25F);
         uint8_t *out = lens.pixels + 3 * ((size_t)top * lens.width + x);
-        for (int32_t y = 0; y < rows; y++, out += 3 * (size_t)lens.width)
-            store_pixels(out, vw_sample(texels, pair, wanted - floorf(wanted), places[y], filter),
-                         lens.width - x);
+        for (int32_t y = 0; y < rows;) {
+            const vw_place *from = &known[y / HALF];
+            vw_place step = {(from[1].x - from[0].x) / (float)HALF,
+                             (from[1].y - from[0].y) / (float)HALF};
+            vw_place place = {from->x + 0.5F * step.x, from->y + 0.5F * step.y};
+            for (int32_t end = VW_MIN(y + HALF, rows); y < end;
+                 y++, out += 3 * (size_t)lens.width) {
+                if (__builtin_expect(is_bent, 0))
+                    place =
+                        vw_place_of(vw_ray_of(&lens, lanes_from(x), vw_splat((float)(top + y))));
+                store_pixels(out, vw_sample(texels, pair, wanted - floorf(wanted), place, filter),
+                             lens.width - x);
+                place = (vw_place){place.x + step.x, place.y + step.y};
+            }
+        }
     }
 }
 
 static void cut_strip(const uint32_t *texels, const vw_levels *levels, const vw_lens *lens,
                       int32_t top) {
+    vw_texels all = {texels, levels->width};
     if (lens->filter == VW_BICUBIC)
-        cut_with((vw_texels){texels, levels->width}, levels, *lens, top, VW_BICUBIC);
+        cut_with(all, levels, *lens, top, VW_BICUBIC, true);
+    else if (lens->middle_level > 0)
+        cut_with(all, levels, *lens, top, VW_BILINEAR, true);
     else
-        cut_with((vw_texels){texels, levels->width}, levels, *lens, top, VW_BILINEAR);
+        cut_with(all, levels, *lens, top, VW_BILINEAR, false);
 }
 
 #define LOOPS_WITH(lanes) vw_viewport_loops_##lanes

@@ -4,7 +4,10 @@
 #include "protocol/codec/fit.h"
 #include "tests/unit/volumes.h"
 
-enum { CASES = 3 * VW_TYPE_COUNT * CONTENTS, STOPS = 6, DAMAGES = 8 };
+#ifndef ROUNDS // one is enough under compute-sanitizer
+#define ROUNDS 3
+#endif
+enum { CASES = ROUNDS * VW_TYPE_COUNT * CONTENTS, STOPS = 6, DAMAGES = 8 };
 
 static void check_random_box(const volume *v, vw_file *file, vw_queue *queue, uint64_t *seed) {
     const uint32_t *dims = v->shape.dims;
