@@ -4,10 +4,10 @@
 #include "protocol/codec/fit.h"
 #include "tests/unit/volumes.h"
 
-#ifndef ROUNDS // one is enough under compute-sanitizer
-#define ROUNDS 3
-#endif
-enum { CASES = ROUNDS * VW_TYPE_COUNT * CONTENTS, STOPS = 6, DAMAGES = 8 };
+enum { STOPS = 6, DAMAGES = 8 };
+
+// An argument sets fewer, for a slow tool such as compute-sanitizer.
+static long cases = 3L * VW_TYPE_COUNT * CONTENTS;
 
 static void check_random_box(const volume *v, vw_file *file, vw_queue *queue, uint64_t *seed) {
     const uint32_t *dims = v->shape.dims;
@@ -30,7 +30,7 @@ static void check_random_box(const volume *v, vw_file *file, vw_queue *queue, ui
 
 static void round_trips(const char *device) {
     vw_queue *queue = open_queue(device);
-    for (int number = 0; number < CASES; number++) {
+    for (int number = 0; number < cases; number++) {
         volume v = make_volume(number);
         write_file(&v);
         vw_file *file = NULL;
@@ -139,7 +139,7 @@ static void compare(const loaded *host, const loaded *other, int level, bool dam
 
 static void stopping_points(const char *device, bool damaged) {
     vw_queue *queue = open_queue(device), *cpu = open_queue("cpu");
-    for (int number = 0; number < CASES; number++) {
+    for (int number = 0; number < cases; number++) {
         volume v = make_volume(number);
         write_file(&v);
         uint64_t seed = number, end = 0;
@@ -187,7 +187,7 @@ TEST(every_instruction_set_writes_the_same_bytes) {
     static vw_encoded first, other;
     vw_fitter fitter;
     vw_start_fitter(&fitter);
-    for (int number = 0; number < CASES; number++) {
+    for (int number = 0; number < cases; number++) {
         volume v = make_volume(number);
         const uint32_t *dims = v.shape.dims;
         vw_source source = {
@@ -216,7 +216,9 @@ TEST(every_huffman_code_is_complete) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (argc > 1)
+        cases = strtol(argv[1], NULL, 10);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_volume_and_box_comes_back_exactly),
         cmocka_unit_test(every_volume_and_box_comes_back_exactly_from_cuda),
