@@ -16,10 +16,12 @@ typedef uint8_t vw_lane_bytes __attribute__((vector_size(sizeof(vw_ints))));
 
 enum { VW_WEIGHT_BITS = 6, VW_WHOLE = 1 << VW_WEIGHT_BITS };
 
-VW_INLINE vw_colour vw_mix(vw_colour a, vw_colour b, vw_ints weight) {
+// Ties go both ways, or each smaller level would be brighter than the last.
+VW_INLINE vw_colour vw_mix(vw_colour a, vw_colour b, vw_ints weight, bool ties_go_up) {
+    uint16_t half = VW_WHOLE / 2 - !ties_go_up;
     vw_shorts share = (vw_shorts)(weight | weight << 16), rest = VW_WHOLE - share;
-    vw_shorts even = ((vw_shorts)a & 255) * rest + ((vw_shorts)b & 255) * share + VW_WHOLE / 2;
-    vw_shorts odd = ((vw_shorts)a >> 8) * rest + ((vw_shorts)b >> 8) * share + VW_WHOLE / 2;
+    vw_shorts even = ((vw_shorts)a & 255) * rest + ((vw_shorts)b & 255) * share + half;
+    vw_shorts odd = ((vw_shorts)a >> 8) * rest + ((vw_shorts)b >> 8) * share + half;
     return (vw_colour)(even >> VW_WEIGHT_BITS | odd >> VW_WEIGHT_BITS << 8);
 }
 
@@ -89,13 +91,14 @@ VW_INLINE vw_colour vw_fetch(vw_texels texels, vw_floats x, vw_floats y) {
     return (vw_colour)VW_X86(packus_epi16)(vw_mix_half(upper, lower, index, weights, 0),
                                            vw_mix_half(upper, lower, index, weights, 1));
 #else
-    return vw_mix(vw_mix(VW_GATHER(upper, first, 4), VW_GATHER(upper + 1, first, 4), across),
-                  vw_mix(VW_GATHER(lower, first, 4), VW_GATHER(lower + 1, first, 4), across), down);
+    return vw_mix(vw_mix(VW_GATHER(upper, first, 4), VW_GATHER(upper + 1, first, 4), across, true),
+                  vw_mix(VW_GATHER(lower, first, 4), VW_GATHER(lower + 1, first, 4), across, true),
+                  down, false);
 #endif
 }
 
 VW_INLINE vw_colour vw_blend(vw_colour a, vw_colour b, float share) {
-    return vw_mix(a, b, vw_splat_int((int32_t)(share * VW_WHOLE + 0.5F)));
+    return vw_mix(a, b, vw_splat_int((int32_t)(share * VW_WHOLE + 0.5F)), true);
 }
 
 VW_INLINE vw_vector vw_parts_of(vw_colour colour) {
