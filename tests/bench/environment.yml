@@ -7,6 +7,7 @@ dependencies:
   - pillow=12
   - nibabel=5.4
   - pydicom=3.0
+  - python-xxhash=3
   - imagecodecs=2026.8
   - openjph=0.31
   - openjpeg=2.5
