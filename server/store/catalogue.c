@@ -23,9 +23,10 @@ static vw_status create_tables(sqlite3 *database) {
     const char *schema = (const char *)vw_schema_files[0].bytes;
     json_int_t wanted = (json_int_t)(XXH3_64bits(schema, strlen(schema)) >> 34) + 1;
     json_t *rows = NULL;
-    VW_TRY(vw_sql_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                                   "PRAGMA cache_size = -32768;"
-                                   "PRAGMA secure_delete = ON; BEGIN IMMEDIATE"));
+    VW_TRY(vw_sql_script(database,
+                         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                         "PRAGMA cache_size = -32768;"
+                         "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON; BEGIN IMMEDIATE"));
     VW_TRY(vw_sql(database, "PRAGMA user_version", NULL, &rows));
     json_int_t found = json_integer_value(json_array_get(rows, 0));
     json_decref(rows);
@@ -201,20 +202,17 @@ static vw_status take_in(sqlite3 *database, const char *store, const vw_journal 
         VW_TRY(vw_sql_script(database, "DELETE FROM volumes; DELETE FROM series"));
         VW_TRY(vw_each_shelf(store, update_shelf, database));
     }
-    VW_TRY(vw_sql(database, "UPDATE progress SET generation = ?, records = ?",
-                  json_pack("[sI]", journal->generation, (json_int_t)journal->records), NULL));
-    return vw_sql_script(database, "COMMIT");
+    return vw_sql(database, "UPDATE progress SET generation = ?, records = ?",
+                  json_pack("[sI]", journal->generation, (json_int_t)journal->records), NULL);
 }
 
 vw_status vw_catalogue_update(sqlite3 *database, const char *store) {
     vw_journal journal;
-    VW_TRY(vw_sql_script(database, "BEGIN IMMEDIATE"));
+    VW_TRY(vw_sql_begin(database));
     vw_status status = vw_journal_open(store, &journal);
     if (!VW_FAILED(status)) {
         status = take_in(database, store, &journal);
         close(journal.descriptor);
     }
-    if (VW_FAILED(status))
-        (void)vw_sql_script(database, "ROLLBACK");
-    return status;
+    return vw_sql_end(database, status);
 }

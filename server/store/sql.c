@@ -1,6 +1,9 @@
 #include "server/store/sql.h"
 
+#include "protocol/portable.h"
+
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 static vw_status outcome(sqlite3 *database, int code) {
@@ -26,18 +29,71 @@ static json_t *first_column(sqlite3_stmt *statement, bool is_json) {
                      : json_string(text);
 }
 
+// Compiling a statement with its triggers takes longer than running it, so a transaction keeps
+// them.
+static const char KEPT[] = "kept statements";
+
+typedef struct kept {
+    sqlite3_stmt *statements[16];
+    size_t count;
+} kept;
+
+static void free_kept(void *context) {
+    kept *list = context;
+    for (size_t i = 0; i < list->count; i++)
+        sqlite3_finalize(list->statements[i]);
+    free(list);
+}
+
+vw_status vw_sql_begin(sqlite3 *database) {
+    VW_TRY(vw_sql_script(database, "BEGIN IMMEDIATE"));
+    (void)sqlite3_set_clientdata(database, KEPT, calloc(1, sizeof(kept)), free_kept);
+    return vw_ok();
+}
+
+vw_status vw_sql_end(sqlite3 *database, vw_status status) {
+    (void)sqlite3_set_clientdata(database, KEPT, NULL, NULL);
+    if (!VW_FAILED(status))
+        status = vw_sql_script(database, "COMMIT");
+    if (VW_FAILED(status))
+        (void)vw_sql_script(database, "ROLLBACK");
+    return status;
+}
+
+static int take_statement(sqlite3 *database, const char *text, sqlite3_stmt **statement) {
+    kept *list = sqlite3_get_clientdata(database, KEPT);
+    for (size_t i = 0; list && i < list->count; i++)
+        if (strcmp(sqlite3_sql(list->statements[i]), text) == 0) {
+            *statement = list->statements[i];
+            list->statements[i] = list->statements[--list->count];
+            return SQLITE_OK;
+        }
+    return sqlite3_prepare_v2(database, text, -1, statement, NULL);
+}
+
+static void return_statement(sqlite3 *database, sqlite3_stmt *statement) {
+    kept *list = sqlite3_get_clientdata(database, KEPT);
+    if (!statement || !list || list->count == VW_COUNT(list->statements)) {
+        sqlite3_finalize(statement);
+        return;
+    }
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    list->statements[list->count++] = statement;
+}
+
 static vw_status run(sqlite3 *database, const char *text, json_t *parameters, bool is_json,
                      json_t **rows) {
     sqlite3_stmt *statement = NULL;
     json_t *found = json_array();
-    int code = sqlite3_prepare_v2(database, text, -1, &statement, NULL);
+    int code = take_statement(database, text, &statement);
     for (size_t i = 0; code == SQLITE_OK && i < json_array_size(parameters); i++)
         code = bind(statement, (int)i + 1, json_array_get(parameters, i));
     while (code == SQLITE_OK && (code = sqlite3_step(statement)) == SQLITE_ROW)
         code = json_array_append_new(found, first_column(statement, is_json)) ? SQLITE_CORRUPT
                                                                               : SQLITE_OK;
     vw_status status = outcome(database, code);
-    sqlite3_finalize(statement);
+    return_statement(database, statement);
     json_decref(parameters);
     if (rows)
         *rows = VW_FAILED(status) ? NULL : json_incref(found);

@@ -14,6 +14,10 @@ vw_status vw_sql(sqlite3 *database, const char *statement, json_t *parameters, j
 // Runs any number of statements without parameters.
 vw_status vw_sql_script(sqlite3 *database, const char *script);
 
+// A transaction that writes. It commits if `status` is a success, and returns the outcome.
+vw_status vw_sql_begin(sqlite3 *database);
+vw_status vw_sql_end(sqlite3 *database, vw_status status);
+
 // Like vw_sql, for a first column that holds the text of JSON.
 vw_status vw_sql_json(sqlite3 *database, const char *statement, json_t *parameters, json_t **rows);
 
