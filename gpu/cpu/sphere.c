@@ -3,9 +3,10 @@
 #include "gpu/cpu/parallel.h"
 #include "gpu/cpu/viewports.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-enum { ROWS_PER_TASK = 4 * VW_STRIP_ROWS };
+enum { ROWS_PER_TASK = 32, TILES_PER_TASK = 8, BANDS = 24 };
 
 typedef struct cpu_sphere {
     vw_sphere base;
@@ -13,12 +14,18 @@ typedef struct cpu_sphere {
     uint32_t *texels;
 } cpu_sphere;
 
+typedef struct tile {
+    const vw_lens *lens;
+    uint16_t left, top;
+    float order;
+} tile;
+
 typedef struct job {
     const cpu_sphere *sphere;
     const vw_frame_colours *colours;
     int level;
-    const vw_lens *lenses;
-    size_t tasks_per_lens;
+    const tile *tiles;
+    size_t tile_count;
 } job;
 
 static const vw_viewport_loops *loops(void) {
@@ -93,23 +100,51 @@ static vw_status load(vw_queue *queue, vw_sphere *sphere, const vw_frame_colours
     return vw_ok();
 }
 
-static vw_status cut_rows(void *context, size_t task) {
+static vw_status cut_tiles(void *context, size_t task) {
     const job *own = context;
-    const vw_lens *lens = &own->lenses[task / own->tasks_per_lens];
-    int32_t top = (int32_t)(task % own->tasks_per_lens) * ROWS_PER_TASK;
-    for (int32_t y = top; y < VW_MIN(top + ROWS_PER_TASK, lens->height); y += VW_STRIP_ROWS)
-        loops()->cut_strip(own->sphere->texels, &own->sphere->base.levels, lens, y);
+    const tile *next = own->tiles + task * TILES_PER_TASK;
+    for (; next < own->tiles + VW_MIN((task + 1) * TILES_PER_TASK, own->tile_count); next++)
+        loops()->cut_tile(own->sphere->texels, &own->sphere->base.levels, next->lens, next->left,
+                          next->top);
     return vw_ok();
 }
 
+// Goes round the sphere in bands of latitude.
+static tile tile_at(const vw_lens *lens, int32_t left, int32_t top) {
+    float ray[3];
+    for (int i = 0; i < 3; i++)
+        ray[i] = lens->corner[i] + ((float)left + 0.5F * VW_TILE_WIDTH) * lens->across[i] +
+                 ((float)top + 0.5F * VW_TILE_HEIGHT) * lens->down[i];
+    float band = floorf(atan2f(ray[1], hypotf(ray[0], ray[2])) * (float)(BANDS / M_PI));
+    return (tile){lens, left, top, band + atan2f(ray[0], ray[2]) / 8};
+}
+
+static int in_order(const void *a, const void *b) {
+    float first = ((const tile *)a)->order, second = ((const tile *)b)->order;
+    return (first > second) - (first < second);
+}
+
+// A frame is larger than the caches. So the tiles of all viewports are cut in the order of their
+// place on the sphere, and most find their texels where a tile before has left them.
 static vw_status cut(vw_queue *queue, const vw_sphere *sphere, const vw_lens *lenses,
                      uint32_t count) {
     (void)queue;
-    job own = {(const cpu_sphere *)sphere, .lenses = lenses};
-    for (uint32_t i = 0; i < count; i++)
-        own.tasks_per_lens =
-            VW_MAX(own.tasks_per_lens, (size_t)VW_CEIL_DIV(lenses[i].height, ROWS_PER_TASK));
-    return vw_parallel(count * own.tasks_per_lens, cut_rows, &own);
+    job own = {(const cpu_sphere *)sphere, .tile_count = 0};
+    for (const vw_lens *lens = lenses; lens < lenses + count; lens++)
+        own.tile_count += (size_t)VW_CEIL_DIV(lens->width, VW_TILE_WIDTH) *
+                          VW_CEIL_DIV(lens->height, VW_TILE_HEIGHT);
+    tile *tiles = malloc((own.tile_count + 1) * sizeof *tiles), *next = tiles;
+    if (!tiles)
+        return vw_no_memory();
+    for (const vw_lens *lens = lenses; lens < lenses + count; lens++)
+        for (int32_t top = 0; top < lens->height; top += VW_TILE_HEIGHT)
+            for (int32_t left = 0; left < lens->width; left += VW_TILE_WIDTH)
+                *next++ = tile_at(lens, left, top);
+    qsort(tiles, own.tile_count, sizeof *tiles, in_order);
+    own.tiles = tiles;
+    vw_status status = vw_parallel(VW_CEIL_DIV(own.tile_count, TILES_PER_TASK), cut_tiles, &own);
+    free(tiles);
+    return status;
 }
 
 const vw_sphere_backend *vw_cpu_sphere_backend(void) {

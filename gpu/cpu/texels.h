@@ -3,8 +3,6 @@
 
 #include "gpu/kernels/lanes.h"
 
-#include <string.h>
-
 typedef struct vw_texels {
     const uint32_t *first;
     int32_t row;
@@ -23,12 +21,6 @@ VW_INLINE vw_colour vw_mix(vw_colour a, vw_colour b, vw_ints weight, bool ties_g
     vw_shorts even = ((vw_shorts)a & 255) * rest + ((vw_shorts)b & 255) * share + half;
     vw_shorts odd = ((vw_shorts)a >> 8) * rest + ((vw_shorts)b >> 8) * share + half;
     return (vw_colour)(even >> VW_WEIGHT_BITS | odd >> VW_WEIGHT_BITS << 8);
-}
-
-// Loading each lane's number is quicker than extracting it.
-VW_INLINE void vw_spill(vw_ints lanes, uint32_t out[VW_LANES]) {
-    memcpy(out, &lanes, sizeof lanes);
-    __asm__("" : "+m"(*(uint32_t (*)[VW_LANES])out));
 }
 
 #ifdef VW_X86
@@ -76,25 +68,40 @@ VW_INLINE vw_register vw_mix_half(const uint32_t *upper, const uint32_t *lower,
 }
 #endif
 
-VW_INLINE vw_colour vw_fetch(vw_texels texels, vw_floats x, vw_floats y) {
+// A fetch's first texels, and its weights: the two across in the low bytes, and the one down on
+// top.
+typedef struct vw_taps {
+    vw_ints first, weights;
+} vw_taps;
+
+VW_INLINE vw_taps vw_taps_at(vw_texels texels, vw_floats x, vw_floats y) {
     const float offset = 0.5F - 0.5F * VW_WHOLE;
     vw_ints column = vw_to_ints(x * (float)VW_WHOLE + offset),
             row = vw_to_ints(y * (float)VW_WHOLE + offset);
-    vw_ints first = (row >> VW_WEIGHT_BITS) * texels.row + (column >> VW_WEIGHT_BITS);
     vw_ints across = column & (VW_WHOLE - 1), down = row & (VW_WHOLE - 1);
+    return (vw_taps){(row >> VW_WEIGHT_BITS) * texels.row + (column >> VW_WEIGHT_BITS),
+                     ((across << 8) - across + VW_WHOLE) | down << (31 - VW_WEIGHT_BITS)};
+}
+
+VW_INLINE vw_colour vw_fetch_taps(vw_texels texels, const vw_taps *taps) {
     const uint32_t *upper = texels.first, *lower = upper + texels.row;
 #ifdef VW_X86
-    uint32_t index[VW_LANES];
-    vw_spill(first, index);
-    __asm__("" : "+r"(lower)); // or each of its addresses would take an addition
-    vw_ints weights = ((across << 8) - across + VW_WHOLE) | down << (31 - VW_WEIGHT_BITS);
-    return (vw_colour)VW_X86(packus_epi16)(vw_mix_half(upper, lower, index, weights, 0),
-                                           vw_mix_half(upper, lower, index, weights, 1));
+    // Or the compiler would extract each index from a register, and add to it for the lower row.
+    __asm__("" : "+r"(taps), "+r"(lower) : "m"(*taps));
+    const uint32_t *index = (const uint32_t *)&taps->first;
+    return (vw_colour)VW_X86(packus_epi16)(vw_mix_half(upper, lower, index, taps->weights, 0),
+                                           vw_mix_half(upper, lower, index, taps->weights, 1));
 #else
+    vw_ints first = taps->first, across = taps->weights >> 8 & 255;
     return vw_mix(vw_mix(VW_GATHER(upper, first, 4), VW_GATHER(upper + 1, first, 4), across, true),
                   vw_mix(VW_GATHER(lower, first, 4), VW_GATHER(lower + 1, first, 4), across, true),
-                  down, false);
+                  taps->weights >> (31 - VW_WEIGHT_BITS), false);
 #endif
+}
+
+VW_INLINE vw_colour vw_fetch(vw_texels texels, vw_floats x, vw_floats y) {
+    vw_taps taps = vw_taps_at(texels, x, y);
+    return vw_fetch_taps(texels, &taps);
 }
 
 VW_INLINE vw_colour vw_blend(vw_colour a, vw_colour b, float share) {

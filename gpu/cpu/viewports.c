@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { PATCH_ROWS = 16 }; // a patch is one packet wide
+
 VW_INLINE vw_floats lanes_from(int32_t first) {
     vw_floats counting;
     VW_UNROLL
@@ -104,93 +106,121 @@ VW_INLINE void store_pixels(uint8_t *out, vw_colour colour, int32_t count) {
         within[i] = i % 16 * 4 / 3 % 16;
         between[i / 4] = i / 4 * 4 / 3 % VW_LANES;
     }
-    if (3 * count >= (int32_t)sizeof colour) { // the pixels to the right overwrite what is too much
+    if (count >= VW_LANES) {
         vw_ints closer = (vw_ints)VW_SHUFFLE(colour, within);
 #if VW_LANES == 16
-        _mm512_storeu_si512(out, _mm512_permutexvar_epi32((__m512i)between, (__m512i)closer));
+        _mm512_mask_storeu_epi32(out, 0xfff,
+                                 _mm512_permutexvar_epi32((__m512i)between, (__m512i)closer));
 #else
-        _mm256_storeu_si256((__m256i *)out,
-                            _mm256_permutevar8x32_epi32((__m256i)closer, (__m256i)between));
+        __m256i packed = _mm256_permutevar8x32_epi32((__m256i)closer, (__m256i)between);
+        _mm_storeu_si128((__m128i *)out, _mm256_castsi256_si128(packed));
+        _mm_storeu_si64(out + 16, _mm256_extracti128_si256(packed, 1));
 #endif
         return;
     }
 #endif
     uint32_t pixels[VW_LANES];
-    vw_spill(colour, pixels);
+    memcpy(pixels, &colour, sizeof pixels);
     for (size_t i = 0; i < (size_t)VW_MIN(count, VW_LANES); i++)
         memcpy(out + 3 * i, &pixels[i], 3);
 }
 
-// The texels of a column further right: those under the diagonal of its pixels, and the next rows.
-VW_INLINE void prefetch(vw_texels texels, const vw_level *level, const vw_place known[2],
-                        vw_place before) {
-    const float ahead = 24.0F / VW_LANES;
-    vw_floats down = lanes_from(0) * (1.0F / VW_LANES);
-    vw_floats x = known[0].x + down * (known[1].x - known[0].x) + ahead * (known[0].x - before.x);
-    vw_floats y = known[0].y + down * (known[1].y - known[0].y) + ahead * (known[0].y - before.y);
-    uint32_t index[VW_LANES];
-    vw_spill(vw_to_ints(vw_clamp(y, 0, 1) * (float)level->height) * texels.row +
-                 vw_to_ints(vw_clamp(x, 0, 1) * (float)level->width),
-             index);
-    const uint32_t *first = texels.first + (ptrdiff_t)level->top * texels.row + level->left;
+// Only a patch's top, middle and bottom are projected. Its rows lie on a parabola through them, to
+// within 1/20 of a texel, unless it spans a wide angle or bends much, as at the seam and the poles.
+VW_INLINE void place_patch(const vw_lens *lens, const vw_level *level, int32_t x, int32_t y,
+                           vw_place places[PATCH_ROWS]) {
+    const float half = (PATCH_ROWS - 1) / 2.0F, width = (float)level->width;
+    vw_place known[3];
     VW_UNROLL
-    for (int lane = 0; lane < VW_LANES; lane++)
-        for (ptrdiff_t row = -1; row <= 1; row++)
-            __builtin_prefetch(first + row * texels.row + index[lane]);
+    for (int i = 0; i < 3; i++)
+        known[i] =
+            vw_place_of(vw_ray_of(lens, lanes_from(x), vw_splat((float)y + (float)i * half)));
+    vw_place slope = {known[2].x - known[0].x, known[2].y - known[0].y};
+    vw_place bend = {known[0].x + known[2].x - 2 * known[1].x,
+                     known[0].y + known[2].y - 2 * known[1].y};
+    vw_floats turns = vw_max(vw_abs(slope.x), 0.5F * vw_abs(slope.y));
+    if (vw_any((turns * turns * turns * width > 0.08F) |
+               (vw_max(vw_abs(bend.x) * width, vw_abs(bend.y) * (float)level->height) > 2.0F))) {
+        VW_NO_UNROLL
+        for (int row = 0; row < PATCH_ROWS; row++)
+            places[row] = vw_place_of(vw_ray_of(lens, lanes_from(x), vw_splat((float)(y + row))));
+        return;
+    }
+    VW_UNROLL
+    for (int row = 0; row < PATCH_ROWS; row++) {
+        float t = (float)row / half - 1;
+        places[row] = (vw_place){known[1].x + t / 2 * (slope.x + t * bend.x),
+                                 known[1].y + t / 2 * (slope.y + t * bend.y)};
+    }
 }
 
-// Only a strip's top, middle and bottom are projected. Rows are interpolated between them where
-// that errs by under 1/30 of a texel, which leaves out the seam and the poles.
-VW_INLINE void cut_with(vw_texels texels, const vw_levels *levels, const vw_lens lens, int32_t top,
-                        vw_sphere_filter filter, bool prefilters) {
-    enum { HALF = VW_STRIP_ROWS / 2 };
-    int32_t rows = VW_MIN(VW_STRIP_ROWS, lens.height - top);
-    vw_place known[3] = {0};
-    for (int32_t x = 0; x < lens.width; x += VW_LANES) {
-        float middle = (float)x + (float)(VW_MIN(VW_LANES, lens.width - x) - 1) / 2;
-        float wanted = prefilters
-                           ? vw_level_for(levels, &lens, middle, (float)top + (float)(rows - 1) / 2)
+typedef struct patch {
+    vw_taps taps[2][PATCH_ROWS];
+    float share; // of the second level
+} patch;
+
+// Finding all of a tile's taps first lets their texels arrive before they are needed.
+VW_INLINE void plan_patch(vw_texels texels, const vw_level *level,
+                          const vw_place places[PATCH_ROWS], vw_taps taps[PATCH_ROWS]) {
+    const vw_level own = *level;
+    VW_UNROLL
+    for (int row = 0; row < PATCH_ROWS; row++) {
+        vw_place at = vw_on_level(&own, places[row]);
+        taps[row] = vw_taps_at(texels, at.x, at.y);
+        const uint32_t *first =
+            texels.first +
+            ((const volatile uint32_t *)&taps[row].first)[row * VW_LANES / 8 % VW_LANES];
+        __builtin_prefetch(first);
+        __builtin_prefetch(first + texels.row);
+    }
+}
+
+static void cut_strip(vw_texels texels, const vw_levels *levels, const vw_lens *lens, int32_t left,
+                      int32_t top) {
+    patch patches[VW_TILE_WIDTH / VW_LANES];
+    const int32_t right = VW_MIN(left + VW_TILE_WIDTH, lens->width),
+                  rows = VW_MIN(PATCH_ROWS, lens->height - top);
+    const size_t row_bytes = 3 * (size_t)lens->width;
+    uint8_t *out = lens->pixels + top * row_bytes;
+    patch *next = patches;
+    for (int32_t x = left; x < right; x += VW_LANES, next++) {
+        float middle = (float)x + (float)(VW_MIN(VW_LANES, right - x) - 1) / 2;
+        float wanted = lens->middle_level > 0
+                           ? vw_level_for(levels, lens, middle, (float)top + (float)(rows - 1) / 2)
                            : 0;
-        const vw_level pair[2] = {levels->at[(int)wanted], levels->at[(int)ceilf(wanted)]};
-        vw_place before = known[0];
-        VW_UNROLL
-        for (int i = 0; i < 3; i++)
-            known[i] = vw_place_of(
-                vw_ray_of(&lens, lanes_from(x), vw_splat((float)(top + i * HALF) - 0.5F)));
-        prefetch(texels, pair, (vw_place[2]){known[0], known[2]}, before);
-        vw_floats bend_x = vw_abs(known[0].x + known[2].x - 2 * known[1].x) * (float)pair[0].width;
-        vw_floats bend_y = vw_abs(known[0].y + known[2].y - 2 * known[1].y) * (float)pair[0].height;
-        bool is_bent = vw_any(vw_max(bend_x, bend_y) > 0.25F);
-        uint8_t *out = lens.pixels + 3 * ((size_t)top * lens.width + x);
-        for (int32_t y = 0; y < rows;) {
-            const vw_place *from = &known[y / HALF];
-            vw_place step = {(from[1].x - from[0].x) / (float)HALF,
-                             (from[1].y - from[0].y) / (float)HALF};
-            vw_place place = {from->x + 0.5F * step.x, from->y + 0.5F * step.y};
-            for (int32_t end = VW_MIN(y + HALF, rows); y < end;
-                 y++, out += 3 * (size_t)lens.width) {
-                if (__builtin_expect(is_bent, 0))
-                    place =
-                        vw_place_of(vw_ray_of(&lens, lanes_from(x), vw_splat((float)(top + y))));
-                store_pixels(out, vw_sample(texels, pair, wanted - floorf(wanted), place, filter),
-                             lens.width - x);
-                place = (vw_place){place.x + step.x, place.y + step.y};
-            }
+        for (int32_t y = 0; y < rows; y++)
+            __builtin_prefetch(out + y * row_bytes + 3 * x, 1);
+        const vw_level *level = &levels->at[(int)wanted];
+        next->share = wanted - floorf(wanted);
+        vw_place places[PATCH_ROWS];
+        place_patch(lens, level, x, top, places);
+        if (lens->filter == VW_BICUBIC) {
+            for (int32_t y = 0; y < rows; y++)
+                store_pixels(out + y * row_bytes + 3 * x,
+                             vw_sample(texels, level, next->share, places[y], VW_BICUBIC),
+                             right - x);
+            continue;
+        }
+        for (int i = 0; i <= (next->share > 0); i++)
+            plan_patch(texels, level + i, places, next->taps[i]);
+    }
+    for (int32_t y = 0; lens->filter == VW_BILINEAR && y < rows; y++, out += row_bytes) {
+        next = patches;
+        for (int32_t x = left; x < right; x += VW_LANES, next++) {
+            vw_colour colour = vw_fetch_taps(texels, &next->taps[0][y]);
+            if (next->share > 0)
+                colour = vw_blend(colour, vw_fetch_taps(texels, &next->taps[1][y]), next->share);
+            store_pixels(out + 3 * x, colour, right - x);
         }
     }
 }
 
-static void cut_strip(const uint32_t *texels, const vw_levels *levels, const vw_lens *lens,
-                      int32_t top) {
-    vw_texels all = {texels, levels->width};
-    if (lens->filter == VW_BICUBIC)
-        cut_with(all, levels, *lens, top, VW_BICUBIC, true);
-    else if (lens->middle_level > 0)
-        cut_with(all, levels, *lens, top, VW_BILINEAR, true);
-    else
-        cut_with(all, levels, *lens, top, VW_BILINEAR, false);
+static void cut_tile(const uint32_t *texels, const vw_levels *levels, const vw_lens *lens,
+                     int32_t left, int32_t top) {
+    for (int32_t y = top; y < VW_MIN(top + VW_TILE_HEIGHT, lens->height); y += PATCH_ROWS)
+        cut_strip((vw_texels){texels, levels->width}, levels, lens, left, y);
 }
 
 #define LOOPS_WITH(lanes) vw_viewport_loops_##lanes
 #define LOOPS(lanes) LOOPS_WITH(lanes)
-const vw_viewport_loops LOOPS(VW_LANES) = {convert_row, reduce_row, cut_strip};
+const vw_viewport_loops LOOPS(VW_LANES) = {convert_row, reduce_row, cut_tile};

@@ -3,14 +3,14 @@
 
 #include "gpu/kernels/panorama.h"
 
-enum { VW_STRIP_ROWS = 8 };
+enum { VW_TILE_WIDTH = 96, VW_TILE_HEIGHT = 48 };
 
 typedef struct vw_viewport_loops {
     void (*convert_row)(const vw_frame_colours *colours, int32_t y, uint32_t *row);
     void (*reduce_row)(const uint32_t *texels, const vw_levels *levels, int number, int32_t y,
                        uint32_t *row);
-    void (*cut_strip)(const uint32_t *texels, const vw_levels *levels, const vw_lens *lens,
-                      int32_t top);
+    void (*cut_tile)(const uint32_t *texels, const vw_levels *levels, const vw_lens *lens,
+                     int32_t left, int32_t top);
 } vw_viewport_loops;
 
 extern const vw_viewport_loops vw_viewport_loops_4, vw_viewport_loops_8,

@@ -77,11 +77,17 @@ VW_LANES_INLINE vw_colour vw_fetch_cubic(vw_texels texels, vw_floats x, vw_float
     return vw_colour_of(sum);
 }
 
+// From the frame's 0 to 1 to the texels of a level.
+VW_LANES_INLINE vw_place vw_on_level(const vw_level *level, vw_place place) {
+    vw_place texel = {(float)level->left + place.x * (float)level->width,
+                      (float)level->top + place.y * (float)level->height};
+    return texel;
+}
+
 VW_LANES_INLINE vw_colour vw_sample_level(vw_texels texels, const vw_level *level, vw_place place,
                                           vw_sphere_filter filter) {
-    vw_floats x = (float)level->left + place.x * (float)level->width;
-    vw_floats y = (float)level->top + place.y * (float)level->height;
-    return filter == VW_BICUBIC ? vw_fetch_cubic(texels, x, y) : vw_fetch(texels, x, y);
+    vw_place at = vw_on_level(level, place);
+    return filter == VW_BICUBIC ? vw_fetch_cubic(texels, at.x, at.y) : vw_fetch(texels, at.x, at.y);
 }
 
 // `share` is that of the next smaller level.
