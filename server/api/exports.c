@@ -21,10 +21,13 @@ static vw_status convert(vw_visit *visit, const char *folder, int *file) {
     bool resample = false;
     VW_TRY(vw_flag_parameter(visit, "resample", &resample));
     VW_TRY(vw_path(path, "%s/volume.%s", folder, format));
-    const char *words[] = {visit->volume, "-o", path, "--resample"};
+    char source[PATH_MAX];
+    VW_TRY(vw_store_find(visit->service->store, visit->volume,
+                         vw_http_parameter(visit->exchange, "version"), source, NULL));
+    const char *words[] = {source, "-o", path, "--device=cpu", "--resample"};
     json_t *report = NULL;
     vw_status status = vw_run_import(
-        visit->service, &(vw_import_order){words, 3 + resample, .exporting = true}, &report);
+        visit->service, &(vw_import_order){words, 4 + resample, .exporting = true}, &report);
     json_decref(report);
     VW_TRY(status);
     *file = open(path, O_RDONLY | O_CLOEXEC);
@@ -53,8 +56,6 @@ static void run_export(vw_call *call) {
 vw_status vw_get_export(vw_visit *visit) {
     static const char *const converted[] = {"nii", "nii.gz", "nrrd"};
     const char *format = vw_http_parameter(visit->exchange, "format");
-    if (vw_http_parameter(visit->exchange, "version"))
-        return vw_fail(VW_INVALID, "only the newest version can be exported, so name none");
     if (format && strcmp(format, "dicom") == 0) {
         vw_series *series = NULL;
         VW_TRY(vw_series_open_volume(visit->path, &series));

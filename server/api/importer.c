@@ -29,14 +29,13 @@ void vw_stop_imports(vw_service *service) {
 
 static vw_status start(vw_service *service, const vw_import_order *order, const int descriptors[3],
                        vw_importer *importer) {
-    const char *first[] = {"voxwire", order->exporting ? "export" : "import", "--data",
-                           vw_store_folder(service->store),
-                           order->exporting ? "--device=cpu" : "--json"};
-    size_t count = sizeof first / sizeof *first;
+    const char *first[] = {"voxwire", order->exporting ? "decompress" : "import", "--json",
+                           "--data", vw_store_folder(service->store)};
+    size_t count = order->exporting ? 2 : sizeof first / sizeof *first;
     const char **words = calloc(count + order->word_count + 1, sizeof *words);
     if (!words)
         return vw_no_memory();
-    memcpy(words, first, sizeof first);
+    memcpy(words, first, count * sizeof *first);
     memcpy(words + count, order->words, order->word_count * sizeof *words);
     vw_status status = vw_start_child(words, descriptors, 3, &importer->process);
     free(words);

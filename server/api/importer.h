@@ -1,5 +1,5 @@
-// Runs `voxwire import` or `export` on the server's store, so that a file that crashes or hangs a
-// parser costs only that request.
+// Runs `voxwire import` on the server's store, or `decompress`, so that a file that crashes or
+// hangs a parser costs only that request.
 #pragma once
 
 #include "server/api/service.h"

@@ -127,10 +127,9 @@ static void finish(vw_upload *upload, vw_status status) {
         vw_import_order order = {words, .word_count = *visit->study ? 4 : 2};
         status = vw_run_import(visit->service, &order, &report);
         // A failure that no file is to blame for, such as a full disk, is the server's.
-        if (VW_FAILED(status) && json_array_size(json_object_get(report, "problems")) +
-                                         json_array_size(json_object_get(report, "ignored")) +
-                                         json_array_size(json_object_get(report, "objects")) ==
-                                     0)
+        size_t blamed = json_array_size(json_object_get(report, "problems")) +
+                        json_array_size(json_object_get(report, "ignored"));
+        if (VW_FAILED(status) && (!blamed || json_array_size(json_object_get(report, "objects"))))
             status.code = VW_IO;
         else
             status = vw_ok();
