@@ -317,7 +317,7 @@ paths:
         - { name: Range, in: header, schema: *string }
       responses: { <<: *error, "200": &bytes { $ref: "#/components/responses/Bytes" }, "206": *bytes }
   /api/volumes/{volume}/export:
-    parameters: [$ref: "#/components/parameters/volume"]
+    parameters: *volume
     get:
       summary: The volume in another format
       x-right: export
