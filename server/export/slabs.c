@@ -38,6 +38,22 @@ static void trim(void) {
     }
 }
 
+static slab *add_empty(const char *path, uint32_t slice, const vw_shape *shape) {
+    slab *added = malloc(sizeof *added + strlen(path) + 1);
+    if (!added)
+        return NULL;
+    uint32_t z = slice % shape->dims[2];
+    *added = (slab){.first = slice - z % VW_BRICK_Z,
+                    .count = VW_MIN(VW_BRICK_Z, shape->dims[2] - z + z % VW_BRICK_Z),
+                    .slice_bytes = vw_slice_bytes(shape),
+                    .decoding = PTHREAD_MUTEX_INITIALIZER};
+    memcpy(added->path, path, strlen(path) + 1);
+    held_bytes += added->count * added->slice_bytes;
+    held_slabs++;
+    trim();
+    return added;
+}
+
 // Finds the slab, or makes an empty one if the volume's shape is given.
 static slab *take(const char *path, uint32_t slice, const vw_shape *shape) {
     slab *found = NULL;
@@ -45,22 +61,13 @@ static slab *take(const char *path, uint32_t slice, const vw_shape *shape) {
     TAILQ_FOREACH (found, &slabs, link)
         if (slice - found->first < found->count && strcmp(found->path, path) == 0)
             break;
-    if (found) {
+    if (found)
         TAILQ_REMOVE(&slabs, found, link);
-    } else if (shape && (found = malloc(sizeof *found + strlen(path) + 1))) {
-        uint32_t z = slice % shape->dims[2];
-        *found = (slab){.first = slice - z % VW_BRICK_Z,
-                        .count = VW_MIN(VW_BRICK_Z, shape->dims[2] - z + z % VW_BRICK_Z),
-                        .slice_bytes = vw_slice_bytes(shape),
-                        .decoding = PTHREAD_MUTEX_INITIALIZER};
-        memcpy(found->path, path, strlen(path) + 1);
-        held_bytes += found->count * found->slice_bytes;
-        held_slabs++;
-    }
+    else if (shape)
+        found = add_empty(path, slice, shape);
     if (found) {
         found->users++;
         TAILQ_INSERT_TAIL(&slabs, found, link);
-        trim();
     }
     pthread_mutex_unlock(&lock);
     return found;

@@ -100,10 +100,8 @@ typedef struct window {
     uint32_t stride; // of the result's voxels, in the decoded level's
     vw_read read;
     size_t slice_bytes;
-    struct {
-        uint8_t *voxels;
-        uint32_t number; // from 1
-    } slabs[2];
+    uint8_t *slabs;
+    uint32_t numbers[2]; // of the slabs, from 1
 } window;
 
 // One slice of the source, and how much it counts.
@@ -118,17 +116,15 @@ static vw_status fetch(window *from, uint32_t z, double weight, term *result) {
     vw_file *file = values->decoding->file;
     uint32_t depth = VW_BRICK_Z >> values->decoded_level;
     uint32_t number = z / depth + 1;
-    __auto_type slab = &from->slabs[number % 2];
-    if (!slab->voxels && !(slab->voxels = malloc(depth * from->slice_bytes)))
-        return vw_no_memory();
-    if (slab->number != number) {
+    uint8_t *slab = from->slabs + number % 2 * depth * from->slice_bytes;
+    if (from->numbers[number % 2] != number) {
         uint32_t first = from->read.box.origin[2] = z - z % depth;
         from->read.box.size[2] =
             VW_MIN(depth, vw_at_level(vw_file_shape(file)->dims[2], values->decoded_level) - first);
-        VW_TRY(vw_read_box(file, values->decoding->queue, &from->read, slab->voxels));
-        slab->number = number;
+        VW_TRY(vw_read_box(file, values->decoding->queue, &from->read, slab));
+        from->numbers[number % 2] = number;
     }
-    *result = (term){slab->voxels + z % depth * from->slice_bytes,
+    *result = (term){slab + z % depth * from->slice_bytes,
                      vw_slice_rescale(vw_file_description(file), vw_file_shape(file),
                                       from->read.time, z << values->decoded_level),
                      weight};
@@ -189,14 +185,15 @@ vw_status vw_values_read(const vw_values *values, uint32_t time, const vw_box *b
         from.slice_bytes *= from.read.box.size[axis];
         result_bytes *= box->size[axis];
     }
-    vw_status status = vw_ok();
+    uint8_t *slabs = from.slabs =
+        calloc(2 * (VW_BRICK_Z >> values->decoded_level), from.slice_bytes);
+    vw_status status = slabs ? vw_ok() : vw_no_memory();
     for (uint32_t z = 0; z < box->size[2] && !VW_FAILED(status); z++) {
         term terms[2] = {0};
         status = fetch_terms(&from, box->origin[2] + z, terms);
         if (!VW_FAILED(status))
             convert_slice(&from, terms, box, (uint8_t *)voxels + z * result_bytes);
     }
-    free(from.slabs[0].voxels);
-    free(from.slabs[1].voxels);
+    free(slabs);
     return status;
 }

@@ -86,7 +86,7 @@ vw_statistics *vw_statistics_new(const vw_shape *shape, const vw_description *de
         return NULL;
     size_t slice_values = (size_t)shape->dims[0] * shape->dims[1] * shape->channels;
     size_t slices = (size_t)shape->dims[2] * shape->times;
-    size_t stride = VW_CEIL_DIV(slice_values * slices, MAX_SAMPLES);
+    size_t stride = VW_MAX(VW_CEIL_DIV(slice_values * slices, MAX_SAMPLES), 1);
     // Otherwise the samples would fall on the same few columns.
     while (common_divisor(stride, slice_values) > 1)
         stride++;

@@ -203,23 +203,27 @@ static vw_status clear_settled(void *context, const vw_shelf *shelf) {
     return status;
 }
 
-static vw_status list_waiting(void *context, const char *folder, const char *name) {
-    settling *job = context;
-    vw_loose loose;
-    if (!vw_parse_loose(name, &loose) || !loose.waiting)
-        return vw_ok();
-    if (!vw_grow(&job->paths, job->count, sizeof *job->paths) ||
-        asprintf(&job->paths[job->count], "%s/%s", folder, name) < 0)
-        return vw_no_memory();
-    job->count++;
+static vw_status list_waiting(settling *job, const vw_shelf *shelf) {
+    for (const vw_loose *each = shelf->loose; each < shelf->loose + shelf->loose_count; each++) {
+        if (!each->waiting)
+            continue;
+        if (!vw_grow(&job->paths, job->count, sizeof *job->paths) ||
+            asprintf(&job->paths[job->count], "%s/%s", shelf->path, each->name) < 0)
+            return vw_no_memory();
+        job->count++;
+    }
     return vw_ok();
 }
 
-static vw_status settle(settling *job, const char *folder, const char *key) {
-    VW_TRY(vw_each_name(folder, list_waiting, job));
+static vw_status settle(settling *job, const char *key) {
+    vw_shelf shelf;
+    VW_TRY(vw_shelf_read(job->intake->shelving.store, key, &shelf));
+    vw_status status = shelf.loose ? list_waiting(job, &shelf) : vw_ok();
+    vw_shelf_free(&shelf);
+    VW_TRY(status);
     if (job->count == 0)
         return vw_ok();
-    vw_status status = vw_intake_paths(job->intake, job->paths, job->count);
+    status = vw_intake_paths(job->intake, job->paths, job->count);
     if (VW_FAILED(status) && status.code != VW_INVALID)
         return status;
     return vw_shelf_change(job->intake->shelving.store, key, clear_settled, job);
@@ -235,7 +239,7 @@ vw_status vw_intake_settle(vw_intake *intake, const char *key) {
         return vw_fail_errno("cannot open series %s", key);
     (void)flock(lock, LOCK_EX); // two at once would only repeat each other's work
     settling job = {.intake = intake};
-    vw_status status = settle(&job, folder, key);
+    vw_status status = settle(&job, key);
     close(lock);
     for (size_t i = 0; i < job.count; i++)
         free(job.paths[i]);

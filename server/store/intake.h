@@ -7,7 +7,7 @@
 typedef struct vw_intake vw_intake;
 
 // `options` gives labels, raw, hold and progress.
-vw_status vw_intake_open(const char *folder, const vw_scan_options *options, vw_intake **intake);
+vw_status vw_intake_open(const char *folder, const vw_scan_options *options, vw_intake **opened);
 void vw_intake_close(vw_intake *intake);
 
 // From now on, objects of other studies get the outcome "refused". The text must last.

@@ -53,15 +53,17 @@ static vw_status append(int descriptor, const char *key) {
     return write_record(descriptor, records, key);
 }
 
-static vw_status open_file(const char *store, int *descriptor) {
+static int open_file(const char *store) {
     char path[PATH_MAX];
-    VW_TRY(vw_path(path, "%s/journal", store));
-    *descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    return *descriptor < 0 ? vw_fail_errno("cannot open the store's journal") : vw_ok();
+    return VW_FAILED(vw_path(path, "%s/journal", store))
+               ? -1
+               : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 }
 
 vw_status vw_journal_begin(const char *store, const char *key, int *lock) {
-    VW_TRY(open_file(store, lock));
+    *lock = open_file(store);
+    if (*lock < 0)
+        return vw_fail_errno("cannot open the store's journal");
     vw_status status = append(*lock, key);
     if (VW_FAILED(status))
         close(*lock);
@@ -82,8 +84,9 @@ vw_status vw_journal_key(const vw_journal *journal, uint64_t record, char key[VW
 }
 
 vw_status vw_journal_open(const char *store, vw_journal *journal) {
-    *journal = (vw_journal){0};
-    VW_TRY(open_file(store, &journal->descriptor));
+    *journal = (vw_journal){.descriptor = open_file(store)};
+    if (journal->descriptor < 0)
+        return vw_fail_errno("cannot open the store's journal");
     vw_status status = count_records(journal->descriptor, LOCK_SH, &journal->records);
     (void)flock(journal->descriptor, LOCK_UN);
     if (!VW_FAILED(status) && journal->records > 0)

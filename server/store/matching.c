@@ -156,9 +156,10 @@ bool vw_attribute_matches(const json_t *attribute, const char *text) {
     const char *vr = json_string_value(json_object_get(attribute, "vr"));
     const char *first = json_string_value(json_array_get(values, 0));
     const char *dash = strchr(text, '-');
+    size_t last_length = dash ? strlen(dash) - 1 : 0;
     if (first && dash && strstr("DA TM DT", vr))
         return strncmp(first, text, (size_t)(dash - text)) >= 0 &&
-               strncmp(first, dash + 1, strlen(dash + 1)) <= 0;
+               strncmp(first, dash + 1, last_length) <= 0;
     bool found = is_universal(text);
     for (size_t length; *text && !found; text += length + (text[length] != '\0')) {
         char item[MAX_TEXT + 1];

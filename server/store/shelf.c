@@ -107,8 +107,19 @@ static int by_sequence(const void *a, const void *b) {
     return (int)((const vw_shelved *)a)->sequence - (int)((const vw_shelved *)b)->sequence;
 }
 
-static int by_name(const void *a, const void *b) {
-    return strcmp(((const vw_loose *)a)->name, ((const vw_loose *)b)->name);
+static int64_t arrival_ns(const vw_shelf *shelf, const vw_loose *loose) {
+    char path[PATH_MAX];
+    struct stat facts;
+    if (VW_FAILED(vw_shelf_path(shelf, loose->name, path)) || stat(path, &facts) != 0)
+        return 0;
+    return facts.st_mtim.tv_sec * 1000000000LL + facts.st_mtim.tv_nsec;
+}
+
+static int by_uid_then_arrival(const void *left, const void *right, void *shelf) {
+    const vw_loose *a = left;
+    const vw_loose *b = right;
+    int64_t gap = a->uid == b->uid ? arrival_ns(shelf, a) - arrival_ns(shelf, b) : 0;
+    return gap ? (gap > 0) - (gap < 0) : strcmp(a->name, b->name);
 }
 
 vw_status vw_shelf_read(const char *store, const char *key, vw_shelf *shelf) {
@@ -123,7 +134,7 @@ vw_status vw_shelf_read(const char *store, const char *key, vw_shelf *shelf) {
         return status.code == VW_NOT_FOUND ? vw_ok() : status;
     }
     qsort(shelf->volumes, shelf->volume_count, sizeof *shelf->volumes, by_sequence);
-    qsort(shelf->loose, shelf->loose_count, sizeof *shelf->loose, by_name);
+    qsort_r(shelf->loose, shelf->loose_count, sizeof *shelf->loose, by_uid_then_arrival, shelf);
     for (size_t i = 0; i < shelf->volume_count; i++)
         for (size_t j = i + 1; j < shelf->volume_count && shelf->volumes[i].current; j++)
             shelf->volumes[i].current = strcmp(shelf->volumes[i].id, shelf->volumes[j].id) != 0;

@@ -35,7 +35,7 @@ typedef struct vw_shelf {
     char path[PATH_MAX];
     vw_shelved *volumes; // oldest first
     size_t volume_count;
-    vw_loose *loose;
+    vw_loose *loose; // by UID, and then oldest first
     size_t loose_count;
 } vw_shelf;
 

@@ -80,6 +80,9 @@ vw_status vw_instance_read_format(vw_dicom *file, vw_instance *instance, uint32_
         is_native && instance->samples > 1 && whole_number(root, TAG_PLANAR_CONFIGURATION, 0) == 1;
     VW_TRY(read_photometric(root, instance));
     VW_TRY(read_type(root, instance));
+    if (instance->photometric == VW_PALETTE &&
+        !vw_item_words(root, TAG_RED_PALETTE_COLOR_LOOKUP_TABLE_DATA, &(size_t){0}))
+        return vw_fail(VW_UNSUPPORTED, "its palette is segmented or missing");
     double bytes = (double)instance->columns * instance->rows * instance->bits_allocated / 8;
     bool halved = is_native && instance->photometric == VW_YBR_422;
     if (bytes == 0 || (halved && instance->columns % 2))

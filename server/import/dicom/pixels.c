@@ -92,7 +92,7 @@ static vw_status mask_bits(const reading *job, void *voxels) {
     bool (*mask)(const vw_instance *, void *, size_t, void *) = job->width == 1   ? mask_8
                                                                 : job->width == 2 ? mask_16
                                                                                   : mask_32;
-    size_t count = job->size / job->width;
+    size_t count = job->pixels * instance->samples;
     if (instance->bits_stored == instance->bits_allocated || !mask(instance, voxels, count, NULL))
         return vw_ok();
     void *changes = malloc(job->size);

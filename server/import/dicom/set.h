@@ -31,8 +31,8 @@ enum {
     VW_BY_REFERENCE_TIME,
     VW_BY_INSTANCE,
     VW_BY_DIMENSION,
-    VW_ORDER_KEYS = VW_BY_DIMENSION + 4,
 };
+enum { VW_ORDER_KEYS = VW_BY_DIMENSION + 4 };
 
 // Bytes in the set's spill file.
 typedef struct vw_span {
@@ -123,7 +123,7 @@ vw_status vw_instance_read(vw_dicom_set *set, vw_instance *instance);
 // Whether two files hold the same attributes and the same pixel data.
 bool vw_instances_match(vw_instance *a, vw_instance *b);
 // Fills in only how the samples are laid out.
-vw_status vw_instance_read_format(vw_dicom *file, vw_instance *instance, uint32_t *frames);
+vw_status vw_instance_read_format(vw_dicom *file, vw_instance *instance, uint32_t *frame_count);
 
 // Notes what an instance needs in order to be kept as an object, or to be checked as a DICOMDIR.
 vw_status vw_instance_read_names(vw_item *root, vw_instance *instance);
@@ -146,7 +146,7 @@ vw_status vw_item_lut(vw_item *item, uint32_t descriptor_tag, uint32_t data_tag,
                       vw_lut *lut, int *bits);
 
 // Adds the volumes that these frames make to the scan. It reorders the list.
-vw_status vw_stack_frames(vw_dicom_set *set, vw_frame **frames, size_t count);
+vw_status vw_stack_frames(vw_dicom_set *set, vw_frame **all, size_t count);
 
 // Room for the slices of a volume of these frames, which are copied. NULL when out of memory.
 vw_dicom_volume *vw_dicom_volume_new(vw_dicom_set *set, vw_frame *const *frames, size_t count,

@@ -97,6 +97,7 @@ def test_a_mixed_folder_is_reported_and_its_objects_come_back(store, images, as_
     letter.CompletionFlag = "COMPLETE"
     assert store.add([letter])["objects"][0]["outcome"] == "conflict"
     assert len(stored_files(store, "*.dcm")) == 2
+    assert "CompletionFlag" not in store.export("2.25.1.9")[letter.SOPInstanceUID]
 
 
 def test_other_volumes_are_known_by_their_content(store, tmp_path):
