@@ -2,7 +2,7 @@ gpu_dependencies = [protocol, dependency('threads')]
 gpu_sources = files('device.c')
 gpu_libraries = []
 
-gpu_sources += files('image.c', 'render.c', 'sphere.c')
+gpu_sources += files('image.c', 'render.c', 'sphere.c', 'voronoi.c')
 gpu_dependencies += [dependency('libturbojpeg', version: '>=3'), dependency('libpng')]
 
 subdir('cpu')

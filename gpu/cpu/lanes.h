@@ -110,14 +110,18 @@ VW_INLINE vw_floats vw_inverse(vw_floats value) {
     return 1.0F / value;
 }
 
-VW_INLINE vw_floats vw_inverse_sqrt(vw_floats value) {
+VW_INLINE vw_floats vw_sqrt(vw_floats value) {
 #ifdef VW_X86
-    return 1.0F / VW_X86(sqrt_ps)(value);
+    return VW_X86(sqrt_ps)(value);
 #else
     for (int lane = 0; lane < VW_LANES; lane++)
         value[lane] = sqrtf(value[lane]);
-    return 1.0F / value;
+    return value;
 #endif
+}
+
+VW_INLINE vw_floats vw_inverse_sqrt(vw_floats value) {
+    return 1.0F / vw_sqrt(value);
 }
 
 // The 32 bits at each index of an array whose elements have `bytes` bytes. Indices are not
@@ -191,4 +195,21 @@ VW_INLINE void vw_mark(uint8_t *array, vw_ints index, vw_mask on) {
 VW_INLINE bool vw_claim(int32_t *flag) {
     return __atomic_load_n(flag, __ATOMIC_RELAXED) == 0 &&
            __atomic_exchange_n(flag, 1, __ATOMIC_RELAXED) == 0;
+}
+
+// For an array that may lie in a CUDA block's shared memory.
+VW_INLINE vw_ints vw_gather_nearby(const int32_t *array, vw_ints index) {
+    return vw_gather_ints(array, index);
+}
+
+VW_INLINE void vw_add_atomically(unsigned long long *sum, unsigned long long value) {
+    __atomic_fetch_add(sum, value, __ATOMIC_RELAXED);
+}
+
+// Puts `key` in a slot that holds 0. True if the slot then holds it.
+VW_INLINE bool vw_occupy(unsigned long long *slot, unsigned long long key) {
+    unsigned long long held = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    if (held == 0)
+        __atomic_compare_exchange_n(slot, &held, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    return held == 0 || held == key;
 }

@@ -3,6 +3,7 @@ gpu_sources += files(
   'parallel.c',
   'render.c',
   'sphere.c',
+  'voronoi.c',
 )
 
 # The loops over rays and pixels, once for each width. render.c chooses among them.
@@ -16,6 +17,13 @@ foreach name, arguments : packet_targets
     'packets.c',
     'viewports.c',
     c_args: arguments + ['-DVW_PACKETS=vw_packets_' + name, '-fno-math-errno', '-fno-trapping-math'],
+    include_directories: root,
+  )
+  # Diagrams are the same to the bit everywhere, which a fused multiply-add would break.
+  gpu_libraries += static_library(
+    'leaves_' + name,
+    'leaves.c',
+    c_args: arguments + ['-DVW_LEAVES=vw_leaves_' + name, '-fno-math-errno', '-ffp-contract=off'],
     include_directories: root,
   )
 endforeach

@@ -106,3 +106,28 @@ VW_LANES_INLINE int32_t vw_first(vw_ints value, vw_mask) {
 VW_LANES_INLINE bool vw_claim(int32_t *flag) {
     return *(volatile int32_t *)flag == 0 && atomicExch(flag, 1) == 0;
 }
+
+// Rounded correctly, as on the CPU, for values from 1e-30 up. sqrtf adds a branch for the rest.
+VW_LANES_INLINE vw_floats vw_sqrt(vw_floats value) {
+    float inverse;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(value));
+    float root = value * inverse;
+    return fmaf(fmaf(-root, root, value), 0.5F * inverse, root);
+}
+
+// For an array that may lie in shared memory.
+VW_LANES_INLINE vw_ints vw_gather_nearby(const int32_t *array, vw_ints index) {
+    return array[index];
+}
+
+VW_LANES_INLINE void vw_add_atomically(unsigned long long *sum, unsigned long long value) {
+    atomicAdd(sum, value);
+}
+
+// Puts `key` in a slot that holds 0. True if the slot then holds it.
+VW_LANES_INLINE bool vw_occupy(unsigned long long *slot, unsigned long long key) {
+    unsigned long long held = __ldcg(slot);
+    if (held == 0)
+        held = atomicCAS(slot, 0, key);
+    return held == 0 || held == key;
+}

@@ -34,11 +34,22 @@ cuda_decoder = static_library(
   include_directories: root,
   override_options: cuda_options,
 )
+# Diagrams are the same to the bit as the CPU's, which a fused multiply-add would break.
+cuda_voronoi = static_library(
+  'cuda_voronoi',
+  'voronoi.cu',
+  cuda_args: cuda_arguments + ['-fmad=false'],
+  include_directories: root,
+  override_options: cuda_options,
+)
 gpu_libraries += static_library(
   'cuda',
   cuda_sources,
   cuda_args: cuda_arguments + ['-ftz=true'],
-  objects: cuda_decoder.extract_all_objects(recursive: false),
+  objects: [
+    cuda_decoder.extract_all_objects(recursive: false),
+    cuda_voronoi.extract_all_objects(recursive: false),
+  ],
   include_directories: root,
   override_options: cuda_options,
 )
