@@ -7,4 +7,5 @@ server_sources += files(
   'pictures.c',
   'request.c',
   'viewports.c',
+  'voronoi.c',
 )

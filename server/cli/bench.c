@@ -1,6 +1,7 @@
 #include "server/bench/bench.h"
 #include "server/cli/command.h"
 #include "server/import/input.h"
+#include "server/molecule/molecule.h"
 
 #include "protocol/portable.h"
 
@@ -20,11 +21,13 @@ static vw_status run(vw_arguments *arguments) {
     const char *device = "auto", *only = NULL;
     const vw_option options[] = {
         {"suite", 0, VW_OPTION_TEXT, &only, "NAME",
-         "only encode, decode, slices, casting, pictures or large"},
+         "only encode, decode, slices, casting, pictures or large; a structure has voronoi"},
         VW_DEVICE_OPTION(device),
         {0},
     };
     VW_TRY(vw_parse_options(arguments, options));
+    if (only ? strcmp(only, "voronoi") == 0 : vw_is_structure_file(arguments->words[0]))
+        return vw_bench_voronoi(arguments->words[0], device);
     bool known = !only;
     for (size_t i = 0; only && i < VW_COUNT(suites); i++)
         known |= strcmp(only, suites[i].name) == 0;
@@ -41,5 +44,6 @@ static vw_status run(vw_arguments *arguments) {
     return status;
 }
 
-const vw_command vw_bench_command = {"bench", "IN", "Time the codec and the renderer on a volume",
-                                     1,       1,    run};
+const vw_command vw_bench_command = {
+    "bench", "IN", "Time the codec and the renderer on a volume, or a structure's diagram",
+    1,       1,    run};

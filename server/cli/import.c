@@ -1,5 +1,8 @@
 #include "server/cli/volumes.h"
+#include "server/disk/disk.h"
 #include "server/import/phantom/phantom.h"
+#include "server/molecule/molecule.h"
+#include "server/molecule/show/kind.h"
 #include "server/store/intake.h"
 
 static void print_progress(__attribute__((unused)) void *context, const char *stage, uint64_t done,
@@ -41,6 +44,22 @@ static vw_status take_phantom(vw_intake *intake) {
     return status;
 }
 
+static vw_status take_helix(vw_intake *intake) {
+    char scratch[PATH_MAX], path[PATH_MAX];
+    json_t *entry = NULL;
+    VW_TRY(vw_scratch_open(NULL, scratch));
+    vw_status status = vw_path(path, "%s/helix.pdb", scratch);
+    if (!VW_FAILED(status))
+        status = vw_write_helix(path);
+    if (!VW_FAILED(status))
+        status = vw_molecule_entry(path, "Generated helices", &entry);
+    if (!VW_FAILED(status))
+        status = vw_intake_kept(intake, entry, path);
+    json_decref(entry);
+    vw_scratch_close(scratch);
+    return status;
+}
+
 static vw_status take(vw_intake *intake, const vw_arguments *arguments, bool phantom, bool settle) {
     if (phantom)
         VW_TRY(take_phantom(intake));
@@ -56,6 +75,7 @@ static vw_status run(vw_arguments *arguments) {
     const char *study = NULL;
     bool as_json = false;
     bool phantom = false;
+    bool helix = false;
     bool settle = false;
     vw_reading reading = {0};
     const vw_option options[] = {
@@ -64,6 +84,7 @@ static vw_status run(vw_arguments *arguments) {
          "Print progress and the report as lines of JSON"},
         VW_READING_OPTIONS(reading),
         {"phantom", 0, VW_OPTION_FLAG, &phantom, NULL, "Store the generated phantom"},
+        {"helix", 0, VW_OPTION_FLAG, &helix, NULL, "Store the generated molecule"},
         {"hold", 0, VW_OPTION_FLAG, &reading.options.hold, NULL,
          "Store DICOM images one by one, and make volumes of them later"},
         {"study", 0, VW_OPTION_TEXT, &study, "UID", "With --hold, refuse files of other studies"},
@@ -73,7 +94,7 @@ static vw_status run(vw_arguments *arguments) {
     };
     VW_TRY(vw_parse_options(arguments, options));
     VW_TRY(vw_finish_reading(&reading));
-    if (arguments->count == 0 && !phantom)
+    if (arguments->count == 0 && !phantom && !helix)
         return vw_fail(VW_INVALID, "usage: voxwire import %s", arguments->command->usage);
     reading.options.progress = as_json ? print_progress : vw_show_stage;
     reading.options.hold &= !settle;
@@ -82,7 +103,9 @@ static vw_status run(vw_arguments *arguments) {
     VW_TRY(vw_data_folder(data, folder));
     VW_TRY(vw_intake_open(folder, &reading.options, &intake));
     vw_intake_expect_study(intake, study);
-    vw_status status = take(intake, arguments, phantom, settle);
+    vw_status status = helix ? take_helix(intake) : vw_ok();
+    if (!VW_FAILED(status))
+        status = take(intake, arguments, phantom, settle);
     const json_t *report = vw_intake_report(intake);
     size_t problems = json_array_size(json_object_get(report, "problems"));
     if (as_json)

@@ -18,16 +18,16 @@ extern const vw_command vw_phantom_command;
 extern const vw_command vw_verify_command;
 extern const vw_command vw_bench_command;
 extern const vw_command vw_render_command;
+extern const vw_command vw_voronoi_command;
 extern const vw_command vw_serve_command;
 extern const vw_command vw_doctor_command;
 extern const vw_command vw_worker_command;
 
 static const vw_command *const commands[] = {
-    &vw_serve_command,   &vw_compress_command, &vw_decompress_command,
-    &vw_info_command,    &vw_import_command,   &vw_list_command,
-    &vw_export_command,  &vw_delete_command,   &vw_verify_command,
-    &vw_phantom_command, &vw_render_command,   &vw_bench_command,
-    &vw_doctor_command,  &vw_worker_command,   NULL,
+    &vw_serve_command,  &vw_compress_command, &vw_decompress_command, &vw_info_command,
+    &vw_import_command, &vw_list_command,     &vw_export_command,     &vw_delete_command,
+    &vw_verify_command, &vw_phantom_command,  &vw_render_command,     &vw_voronoi_command,
+    &vw_bench_command,  &vw_doctor_command,   &vw_worker_command,     NULL,
 };
 
 static void print_help(void) {

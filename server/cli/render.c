@@ -1,8 +1,10 @@
-// voxwire render: one picture of a volume.
+// voxwire render: one picture of a volume or a molecule.
 #include "protocol/portable.h"
 #include "server/cli/command.h"
 #include "server/disk/disk.h"
 #include "server/import/input.h"
+#include "server/molecule/molecule.h"
+#include "server/molecule/show/kind.h"
 #include "server/volume/engine.h"
 
 #include <math.h>
@@ -14,8 +16,8 @@
 static const uint64_t USUAL_BUDGET = 1U << 30;
 
 typedef struct settings {
-    const char *output, *view, *preset, *mode, *size, *overlay, *pick, *device;
-    double yaw_deg, pitch_deg; // NaN where absent
+    const char *output, *view, *preset, *mode, *size, *overlay, *pick, *device, *color;
+    double yaw_deg, pitch_deg, voxel, probe; // NaN where absent
     uint64_t budget_bytes;
     bool labels, overlay_labels, occlusion;
 } settings;
@@ -74,6 +76,11 @@ static vw_status make_view(const settings *given, json_t **view) {
         VW_TRY(set_format(*view, given->output));
     VW_TRY(set_text(*view, "preset", given->preset));
     VW_TRY(set_text(*view, "mode", given->mode));
+    VW_TRY(set_text(*view, "color", given->color));
+    if (!isnan(given->voxel))
+        json_object_set_new(*view, "voxel", json_real(given->voxel));
+    if (!isnan(given->probe))
+        json_object_set_new(*view, "probe", json_real(given->probe));
     VW_TRY(set_pair(*view, "size", given->size, 'x', "--size is like 1024x768"));
     VW_TRY(set_pair(*view, "pixel", given->pick, ',', "--pick is like 256,100"));
     set_angle(*view, "yaw_deg", given->yaw_deg);
@@ -99,7 +106,8 @@ static vw_status deliver(const settings *given, const json_t *view, const vw_ans
 static vw_status draw(const settings *given, vw_engine *engine, const char *path,
                       const json_t *view) {
     vw_input input, overlay;
-    VW_TRY(vw_input_open(path, given->labels, &input));
+    VW_TRY(vw_is_structure_file(path) ? vw_molecule_input(path, &input)
+                                      : vw_input_open(path, given->labels, &input));
     vw_status status =
         given->overlay ? vw_input_open(given->overlay, given->overlay_labels, &overlay) : vw_ok();
     if (!VW_FAILED(status)) {
@@ -124,13 +132,21 @@ static vw_status run(vw_arguments *arguments) {
                       .device = "auto",
                       .yaw_deg = NAN,
                       .pitch_deg = NAN,
+                      .voxel = NAN,
+                      .probe = NAN,
                       .budget_bytes = USUAL_BUDGET};
     const vw_option options[] = {
         {"output", 'o', VW_OPTION_TEXT, &given.output, "FILE", "the picture: .png, .jpg or .rgb"},
         {"preset", 0, VW_OPTION_TEXT, &given.preset, "NAME",
          "auto, bone, skin, lung, vessels, soft-tissue, mr or pet"},
         {"mode", 0, VW_OPTION_TEXT, &given.mode, "NAME",
-         "volume, surface, mip, minip, average, xray or slice"},
+         "volume, surface, mip, minip, average, xray or slice; of a molecule, cells, atoms, faces, "
+         "interface or slice"},
+        {"color", 0, VW_OPTION_TEXT, &given.color, "NAME",
+         "a molecule's: element, chain, residue or atom"},
+        {"voxel", 0, VW_OPTION_NUMBER, &given.voxel, "SIZE", "of a molecule's diagram, in Å"},
+        {"probe", 0, VW_OPTION_NUMBER, &given.probe, "RADIUS",
+         "where its cells end; 1.4 Å by default"},
         {"size", 0, VW_OPTION_TEXT, &given.size, "WxH", "512x512 by default"},
         {"yaw", 0, VW_OPTION_NUMBER, &given.yaw_deg, "DEGREES", "round to the patient's left"},
         {"pitch", 0, VW_OPTION_NUMBER, &given.pitch_deg, "DEGREES", "up towards the head"},
@@ -158,6 +174,9 @@ static vw_status run(vw_arguments *arguments) {
     return status;
 }
 
-const vw_command vw_render_command = {
-    "render", "IN -o OUT.png [--preset NAME] [--size WxH]", "Draws one picture of a volume", 1, 1,
-    run};
+const vw_command vw_render_command = {"render",
+                                      "IN -o OUT.png [--preset NAME] [--size WxH]",
+                                      "Draws one picture of a volume or a molecule",
+                                      1,
+                                      1,
+                                      run};

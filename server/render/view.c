@@ -80,7 +80,7 @@ static vw_status read_cuts(const json_t *object, const vw_shape *shape, vw_view 
                          VW_MAX_CLIP_PLANES);
 }
 
-static vw_status read_camera(const json_t *json, vw_camera *camera) {
+vw_status vw_read_camera(const json_t *json, vw_camera *camera) {
     double angles[3] = {0}, forward[3] = {0}, up[3] = {0};
     const vw_key keys[] = {NUMBERS("yaw_deg", angles[0], 1, -1e9, 1e9),
                            NUMBERS("pitch_deg", angles[1], 1, -1e9, 1e9),
@@ -179,7 +179,7 @@ static vw_status apply(const json_t *json, const vw_source *source, vw_view *vie
     if (vw_given(json, "opacity") && !vw_given(json, "opacity_mm"))
         view->opacity_mm = relative ? source->grid.diagonal_mm / 400 : 1;
     VW_TRY(read_cuts(json, source->shape, view));
-    return read_camera(vw_given(json, "camera"), &view->camera);
+    return vw_read_camera(vw_given(json, "camera"), &view->camera);
 }
 
 static void start_view(const vw_source *source, vw_view *view) {

@@ -61,6 +61,9 @@ extern const char *const vw_mode_names[], *const vw_format_names[];
 vw_status vw_view_read(const json_t *json, const json_t *presets, const vw_source *source,
                        const vw_source *overlay, vw_view *view);
 
+// Lays the keys of a view's "camera" over what `camera` holds. `json` may be NULL.
+vw_status vw_read_camera(const json_t *json, vw_camera *camera);
+
 // A new reference: a view that draws the same as far as values and camera go.
 json_t *vw_view_explain(const vw_view *view);
 

@@ -1,8 +1,11 @@
 #include "server/source/kind.h"
 
+#include "server/molecule/show/kind.h"
+
 #include <string.h>
 
 const vw_source_kind *const vw_kinds[VW_MAX_KINDS] = {
+    &vw_molecule_kind,
     NULL,
 };
 

@@ -12,6 +12,7 @@ typedef struct vw_workshop {
     vw_cache *cache;
     vw_sources *sources;
     const json_t *presets;
+    uint64_t budget_bytes; // of the cache
 } vw_workshop;
 
 typedef struct vw_source_kind {

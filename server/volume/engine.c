@@ -48,7 +48,7 @@ static vw_status start(vw_engine *engine, const vw_engine_options *options) {
     if (!engine->presets)
         return vw_no_memory();
     engine->workshop =
-        (vw_workshop){engine->device, engine->cache, &engine->sources, engine->presets};
+        (vw_workshop){engine->device, engine->cache, &engine->sources, engine->presets, budget};
     for (int i = 0; vw_kinds[i]; i++)
         VW_TRY(vw_kinds[i]->open(&engine->workshop, &engine->kinds[i]));
     return vw_ok();

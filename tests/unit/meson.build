@@ -11,6 +11,7 @@ unit_tests = [
   'scheduling',
   'sphere',
   'views',
+  'voronoi',
 ]
 
 foreach name : unit_tests
