@@ -12,9 +12,9 @@ export interface Picture extends PictureAbout {
   final: boolean;
 }
 
-export interface StreamedPicture extends Picture {
+export interface StreamedPicture<Asked = View> extends Picture {
   /** The very object that was given to `show`. */
-  asked: View;
+  asked: Asked;
 }
 
 interface Part {
@@ -26,14 +26,14 @@ interface Part {
   about: PictureAbout;
 }
 
-export class PictureStream {
-  readonly onPicture = new Listeners<StreamedPicture>();
+export class PictureStream<Asked = View> {
+  readonly onPicture = new Listeners<StreamedPicture<Asked>>();
   readonly onError = new Listeners<VoxwireError>();
   readonly #connection: Connection;
   readonly #pane: number;
   readonly #cleanUps: (() => void)[];
   /** Views whose final picture may still come, oldest first. */
-  readonly #views = new Map<number, View>();
+  readonly #views = new Map<number, Asked>();
   #parts: Uint8Array<ArrayBuffer>[] = [];
   static #nextId = 1;
 
@@ -61,7 +61,7 @@ export class PictureStream {
   }
 
   /** While `moving`, size and quality adapt to the link; the final picture follows at rest. */
-  show(view: View, moving = false): void {
+  show(view: Asked, moving = false): void {
     const id = PictureStream.#nextId++;
     if (this.#connection.status !== "open") this.#views.clear();
     this.#views.set(id, view);

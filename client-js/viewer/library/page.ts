@@ -187,7 +187,7 @@ export class LibraryPage implements Page {
     return notice(
       "upload",
       "No studies yet",
-      "Drop a DICOM folder, an archive or a volume file anywhere on this page.",
+      "Drop a DICOM folder, an archive, a volume or a structure anywhere on this page.",
       this.#importButton(),
     );
   }
