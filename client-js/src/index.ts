@@ -10,7 +10,13 @@ export type { LocalCopy } from "./local-copy.ts";
 export { angle, distance, regionArea } from "./measure.ts";
 export type { Quantity, Region, Statistics } from "./measure.ts";
 export { Molecule } from "./molecule.ts";
-export type { Cell, MoleculeEntry, MoleculeReport, MoleculeView } from "./molecule.ts";
+export type {
+  Cell,
+  ChainInterface,
+  MoleculeEntry,
+  MoleculeReport,
+  MoleculeView,
+} from "./molecule.ts";
 export type { Status } from "./net/connection.ts";
 export type { Picture, PictureStream, StreamedPicture } from "./net/pictures.ts";
 export type { UploadOptions, UploadProgress } from "./net/upload.ts";

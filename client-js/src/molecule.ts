@@ -48,6 +48,16 @@ export interface Cell {
   r: number;
 }
 
+export interface ChainInterface {
+  chain_i: string;
+  chain_j: string;
+  area: number;
+  center: Vec3;
+  /** From the first chain to the second, of any length. */
+  normal: Vec3;
+  spread: number;
+}
+
 export interface MoleculeReport {
   cell?: Cell;
   /** By falling area of the face that each shares with `cell`. */
@@ -57,7 +67,7 @@ export interface MoleculeReport {
   volume: number;
   sas_area: number;
   contact_area: number;
-  interfaces: { chain_i: string; chain_j: string; area: number }[];
+  interfaces: ChainInterface[];
 }
 
 export class Molecule {

@@ -16,4 +16,4 @@ typedef struct vw_table {
 vw_status vw_write_table(const vw_table *table, const char *path);
 
 // A new reference: one row as an object, or NULL when out of memory.
-json_t *vw_table_row(const vw_table *table, size_t row);
+json_t *vw_table_row(const vw_table *table, size_t index);

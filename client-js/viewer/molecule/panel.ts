@@ -5,7 +5,7 @@ import { fill, h, setAttribute, type Child } from "../ui/dom.ts";
 import { joined } from "../ui/format.ts";
 import { button } from "../ui/widgets.ts";
 import type { Model } from "./model.ts";
-import { COLORINGS, framing, MODES, MOST_PROBE, type State } from "./state.ts";
+import { COLORINGS, facing, framing, MODES, MOST_PROBE, type State } from "./state.ts";
 
 /** The finest grid that the slider offers has about this many voxels. */
 const MOST_VOXELS = 64e6;
@@ -51,12 +51,10 @@ function showing(model: Model, controls: Controls): HTMLElement {
     .map((mode) => {
       const choose = (): void => {
         const largest = model.report?.interfaces.at(0);
-        model.change({
-          mode,
-          interface: model.state.interface ?? (largest && [largest.chain_i, largest.chain_j]),
-        });
+        const first = mode === "interface" && !model.state.interface;
+        model.change(first && largest ? facing(entry, largest) : { mode });
       };
-      const chip = h("button", { className: "chip", onclick: choose }, MODES[mode]);
+      const chip = h("button", { className: "button chip", onclick: choose }, MODES[mode]);
       return controls.pressed(chip, () => model.state.mode === mode);
     });
   const reach = Math.ceil(entry.radius + MOST_PROBE);
@@ -136,9 +134,9 @@ function describeCell(model: Model): Child[] {
 function describeTotals(model: Model): Child[] {
   const { report } = model;
   if (!report) return [];
-  const interfaces = report.interfaces.map(({ chain_i, chain_j, area }) =>
-    contact(`${chainName(chain_i)} – ${chainName(chain_j)}`, area, () =>
-      model.change({ mode: "interface", interface: [chain_i, chain_j] }),
+  const interfaces = report.interfaces.map((row) =>
+    contact(`${chainName(row.chain_i)} – ${chainName(row.chain_j)}`, row.area, () =>
+      model.change(facing(model.molecule.entry, row)),
     ),
   );
   return [

@@ -2,6 +2,7 @@
 import {
   vector,
   type Basis,
+  type ChainInterface,
   type MoleculeEntry,
   type MoleculeView,
   type Vec3,
@@ -43,6 +44,22 @@ export const framing = ({ center }: MoleculeEntry): Pick<State, "basis" | "cente
   center,
   zoom: 1,
 });
+
+/** Shows one interface from its first chain, filling the picture. */
+export function facing(entry: MoleculeEntry, shown: ChainInterface): Partial<State> {
+  const forward: Vec3 = vector.length(shown.normal) > 1e-6 ? vector.unit(shown.normal) : [0, 1, 0];
+  const right = vector.unit(
+    vector.cross(forward, Math.abs(forward[2]) < 0.9 ? [0, 0, 1] : [0, 1, 0]),
+  );
+  return {
+    mode: "interface",
+    interface: [shown.chain_i, shown.chain_j],
+    basis: { right, down: vector.cross(forward, right) },
+    center: shown.center,
+    zoom: vector.clamp(entry.radius / (1.8 * shown.spread + 3), 1, 100),
+    cut: undefined,
+  };
+}
 
 export function initialState(entry: MoleculeEntry): State {
   return {

@@ -14,7 +14,7 @@ extern "C" {
 namespace {
 
 // The authors' names come first, since they are what PDB files and papers have.
-enum Column { X, Y, Z, Chain, Residue = 5, Number = 7, Name = 9, Insertion = 11 };
+enum Column { X = 0, Y = 1, Z = 2, Chain = 3, Residue = 5, Number = 7, Name = 9, Insertion = 11 };
 enum { Alternate = Insertion + 1, Element, Occupancy, Group, Model };
 
 gemmi::cif::Table atom_table(gemmi::cif::Block &block) {

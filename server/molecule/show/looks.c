@@ -6,7 +6,7 @@
 
 #define RGB(hex) ((hex) >> 16 | ((hex) & 0xFF00U) | ((hex) & 0xFFU) << 16)
 
-static const uint32_t SELECTED = RGB(0x39FF88U), OTHER_ELEMENT = RGB(0xE58FD0U);
+static const uint32_t SELECTED = RGB(0xFFF200U), OTHER_ELEMENT = RGB(0xE58FD0U);
 
 static const struct {
     char element[4];

@@ -2,6 +2,7 @@
 
 #include "server/molecule/tables.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_ROWS = 200 }; // of interfaces, and of neighbours: the largest
@@ -12,6 +13,35 @@ static int by_falling_area(const void *a, const void *b) {
     if (first->area != second->area)
         return first->area < second->area ? 1 : -1;
     return (first > second) - (first < second);
+}
+
+// Adds where an interface lies, so that a camera can face it: the means, by area, of its faces'
+// middles and of their directions from the first chain, and the middles' root mean square spread.
+static void locate(const vw_table *table, const vw_contact *interface, json_t *row) {
+    const vw_molecule *molecule = table->molecule;
+    const vw_tally *atoms = &table->results->ranks[VW_ATOMS];
+    double center[3] = {0}, normal[3] = {0}, squares = 0;
+    for (size_t i = 0; i < atoms->contact_count; i++) {
+        const vw_atom *one = &molecule->atoms[atoms->contacts[i].pair[0]];
+        const vw_atom *other = &molecule->atoms[atoms->contacts[i].pair[1]];
+        uint32_t from = molecule->residues[one->residue].chain;
+        uint32_t to = molecule->residues[other->residue].chain;
+        if (VW_MIN(from, to) != interface->pair[0] || VW_MAX(from, to) != interface->pair[1])
+            continue;
+        double share = atoms->contacts[i].area / interface->area;
+        for (int axis = 0; axis < 3; axis++) {
+            double middle = (one->center[axis] + other->center[axis]) / 2;
+            center[axis] += share * middle;
+            squares += share * middle * middle;
+            normal[axis] +=
+                (from < to ? share : -share) * (other->center[axis] - one->center[axis]);
+        }
+    }
+    for (int axis = 0; axis < 3; axis++)
+        squares -= center[axis] * center[axis];
+    json_object_update_new(row, json_pack("{s[fff] s[fff] sf}", "center", center[0], center[1],
+                                          center[2], "normal", normal[0], normal[1], normal[2],
+                                          "spread", sqrt(fmax(squares, 0))));
 }
 
 // Of a cell, its neighbours' rows with the area of each face. With -1, the contacts' own rows.
@@ -33,6 +63,8 @@ static json_t *largest_contacts(vw_table table, int32_t cell) {
             &table, table.contacts ? (size_t)(found[i] - tally->contacts)
                                    : found[i]->pair[found[i]->pair[0] == (uint32_t)cell]);
         json_object_set_new(row, "area", json_real(found[i]->area));
+        if (table.contacts)
+            locate(&table, found[i], row);
         json_array_append_new(rows, row);
     }
     free(found);

@@ -172,18 +172,25 @@ static vw_status build(vw_studies *studies, vw_queue *queue, entry *own) {
 }
 
 // A new entry comes locked, so that others who want it wait until it is built.
+static entry *new_entry(const vw_study_key *key) {
+    entry *fresh = malloc(sizeof *fresh);
+    if (fresh) {
+        *fresh = (entry){.key = *key, .lock = PTHREAD_MUTEX_INITIALIZER};
+        pthread_mutex_lock(&fresh->lock);
+    }
+    return fresh;
+}
+
 static entry *hold(vw_studies *studies, const vw_study_key *key, bool *is_new) {
     pthread_mutex_lock(&studies->lock);
     entry *found = TAILQ_FIRST(&studies->entries);
     while (found && (found->forgotten || !same_study(&found->key, key)))
         found = TAILQ_NEXT(found, link);
     *is_new = !found;
-    if (found) {
+    if (found)
         TAILQ_REMOVE(&studies->entries, found, link);
-    } else if ((found = malloc(sizeof *found))) {
-        *found = (entry){.key = *key, .lock = PTHREAD_MUTEX_INITIALIZER};
-        (void)pthread_mutex_trylock(&found->lock);
-    }
+    else
+        found = new_entry(key);
     if (found) {
         TAILQ_INSERT_HEAD(&studies->entries, found, link);
         found->holders++;

@@ -27,7 +27,7 @@ typedef struct vw_study {
 
 typedef struct vw_studies vw_studies;
 
-vw_status vw_studies_open(vw_device *device, uint64_t budget_bytes, vw_studies **studies);
+vw_status vw_studies_open(vw_device *device, uint64_t budget_bytes, vw_studies **opened);
 void vw_studies_close(vw_studies *studies);
 void vw_studies_forget(vw_studies *studies, const char *path);
 
