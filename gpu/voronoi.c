@@ -225,7 +225,7 @@ vw_status vw_measure_faces(vw_queue *queue, const vw_packing *packing, uint64_t 
     while (slots < (size_t)packing->count * SLOTS_PER_ATOM)
         slots *= 2;
     for (; slots <= MOST_SLOTS; slots *= 4) {
-        vw_face_sums *sums = malloc((slots + 1) * sizeof *sums);
+        vw_face_sums *sums = calloc(slots + 1, sizeof *sums);
         if (!sums)
             return vw_no_memory();
         vw_status status = sum_faces(&job, slots, sums);

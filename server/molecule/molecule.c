@@ -53,7 +53,7 @@ static vw_status read_text(int descriptor, text *content) {
     vw_status status = inflate_all(stream, content);
     gzclose(stream);
     VW_TRY(status);
-    if (strlen(content->bytes) < content->size)
+    if (content->size && strlen(content->bytes) < content->size)
         return vw_fail(VW_INVALID,
                        "this is not ASCII or UTF-8 text; if it is UTF-16, save it as UTF-8");
     return vw_ok();
@@ -61,6 +61,11 @@ static vw_status read_text(int descriptor, text *content) {
 
 static char *after_byte_order_mark(const char *bytes) {
     return (char *)bytes + (strncmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+}
+
+static char *start_of(const text *content) {
+    static char nothing[1];
+    return content->size ? after_byte_order_mark(content->bytes) : nothing;
 }
 
 static const char *following_line(const char *line) {
@@ -85,7 +90,7 @@ static bool has_pdb_record(const char *line, size_t count) {
 }
 
 static vw_status read_records(const text *content, vw_records *records) {
-    char *start = after_byte_order_mark(content->bytes);
+    char *start = start_of(content);
     if (is_cif(start))
         return vw_read_mmcif(start, strlen(start), records);
     VW_TRY(has_pdb_record(start, 2) ? vw_read_pdb(start, records) : vw_read_balls(start, records));
@@ -102,7 +107,7 @@ static vw_status load_radii(const char *path, vw_radii *radii) {
     vw_status status = read_text(descriptor, &content);
     close(descriptor);
     if (!VW_FAILED(status))
-        status = vw_read_radii(after_byte_order_mark(content.bytes), radii);
+        status = vw_read_radii(start_of(&content), radii);
     free(content.bytes);
     return status;
 }

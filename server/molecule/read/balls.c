@@ -114,7 +114,8 @@ static vw_status read_row(const layout *table, char *line, vw_records *records) 
                        table->columns);
     double values[4];
     for (int i = X; i <= RADIUS; i++) {
-        char *cell = table->places[i] < count ? cells[table->places[i]] : (char[1]){""};
+        int place = table->places[i];
+        char *cell = place >= 0 && place < count ? cells[place] : (char[1]){""};
         char shown[VW_NAME_SIZE];
         if (read_cell(table, cell, &values[i]))
             continue;

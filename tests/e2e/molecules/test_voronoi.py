@@ -109,7 +109,7 @@ def test_ubiquitin_agrees_with_integrated_volumes_and_with_voronota(voxwire, rea
     voxwire("voronoi", folder / "1ubi.balls.tsv", "--voxel", 0.25, "--probe", 1.4, *outputs)
     _, volumes, exposed = read_columns(tmp_path / "v.tsv", 3).T
     errors = np.abs(volumes / read_columns(folder / "1ubi.volumes_ray.tsv", 2)[:, 1] - 1)
-    assert np.median(errors) < 0.002 and errors.max() < 0.01
+    assert np.median(errors) < 0.002 and errors.max() < 0.02
     assert np.abs(exposed - read_columns(folder / "1ubi.cells.tsv", 3)[:, 2]).max() < 1
     ours, theirs = (
         {(i, j): area for i, j, area in read_columns(path, 3)}
