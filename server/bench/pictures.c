@@ -14,6 +14,7 @@ static const char *const kinds[] = {
     "{\"mode\": \"mip\"}",           "{\"mode\": \"minip\"}",
     "{\"mode\": \"average\"}",       "{\"mode\": \"xray\"}",
     "{\"mode\": \"slice\"}",         "{\"mode\": \"slice\", \"slab_mm\": 20}",
+    "{\"overlay\": {\"window\": [800, 800]}}",
 };
 
 static json_t *bone(void) {

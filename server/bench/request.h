@@ -11,6 +11,7 @@ typedef struct vw_cost {
 // The side of a timed picture: 1024 on a GPU and 512 on the CPU.
 int vw_timed_side(vw_engine *engine);
 
-// Takes the reference to `view`, and sets its size and its camera's yaw.
+// Takes the reference to `view`, and sets its size and its camera's yaw. An overlay in it is
+// the volume itself.
 vw_status vw_time_picture(vw_engine *engine, const char *path, json_t *view, double yaw_deg,
                           vw_cost *cost);

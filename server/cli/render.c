@@ -27,6 +27,8 @@ static vw_status load_view(const char *text, json_t **view) {
     *view = text[strspn(text, " \t\r\n")] == '{'
                 ? json_loads(text, JSON_REJECT_DUPLICATES, &error)
                 : json_load_file(text, JSON_REJECT_DUPLICATES, &error);
+    if (!*view && error.line > 0)
+        return vw_fail(VW_INVALID, "--view is not JSON: line %d: %s", error.line, error.text);
     if (!*view)
         return vw_fail(VW_INVALID, "--view: %s", error.text);
     return json_is_object(*view) ? vw_ok() : vw_fail(VW_INVALID, "--view: a view is a JSON object");
