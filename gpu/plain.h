@@ -16,7 +16,7 @@ typedef struct vw_plain vw_plain;
 
 // `texels` lies in host memory, x fastest, and must last as long as the caster.
 vw_status vw_plain_open(vw_device *device, const int32_t dims[3], const uint16_t *texels,
-                        vw_plain **plain);
+                        vw_plain **opened);
 void vw_plain_close(vw_plain *plain);
 
 // Writes the scene's pixels.

@@ -35,8 +35,8 @@ VW_INLINE uint32_t vw_lane_bits(vw_mask mask) {
 #endif
 }
 
-#define VW_EACH_LANE(lane, mask)                                                            \
-    for (uint32_t left = vw_lane_bits(mask), lane; left && (lane = __builtin_ctz(left), 1); \
+#define VW_EACH_LANE(lane, mask)                                                              \
+    for (uint32_t left = vw_lane_bits(mask), lane; left && ((lane) = __builtin_ctz(left), 1); \
          left &= left - 1)
 
 VW_INLINE bool vw_any(vw_mask mask) {

@@ -18,14 +18,16 @@ typedef struct vw_caster {
 } vw_caster;
 
 // A simple scene's loop has a constant count, which keeps its caster in registers.
-#define VW_EACH_CHANNEL(c) for (int c = 0; c < (simple ? 1 : scene->channels); c++)
+VW_LANES_INLINE int vw_channel_count(const vw_scene *scene, bool simple) {
+    return simple ? 1 : scene->channels;
+}
 
 // Looks at sample k in every channel. Returns the end of the run.
 VW_LANES_INLINE vw_floats vw_look_around(const vw_scene *scene, vw_reduction reduction,
                                          const vw_caster *caster, vw_floats k, vw_mask on,
                                          vw_sight *sights, bool simple) {
     vw_floats until = caster->ray.count;
-    VW_EACH_CHANNEL(c) {
+    for (int c = 0; c < vw_channel_count(scene, simple); c++) {
         const vw_channel *channel = &scene->channel[c];
         vw_interest interest = vw_interest_of(channel, vw_reduction_of(scene, reduction, c, simple),
                                               caster->tally.value[c]);
@@ -65,7 +67,7 @@ VW_LANES_INLINE void vw_take_sample(const vw_sampler *sampler, const vw_scene *s
     const bool simple = false;
     vw_tally *tally = &caster->tally;
     vw_floats texels[VW_MAX_SCENE_CHANNELS] = {vw_splat(0), vw_splat(0), vw_splat(0), vw_splat(0)};
-    VW_EACH_CHANNEL(c) {
+    for (int c = 0; c < vw_channel_count(scene, simple); c++) {
         const vw_channel *channel = &scene->channel[c];
         const vw_cursor *cursor = &caster->cursors[c];
         vw_mask on = running & cursor->shown & (tally->k <= cursor->inside[1]);
@@ -80,7 +82,7 @@ VW_LANES_INLINE void vw_take_sample(const vw_sampler *sampler, const vw_scene *s
                                 overlay ? 1 : scene->colors, caster->cursors, texels, tally);
     } else {
         vw_floats before = tally->value[0];
-        VW_EACH_CHANNEL(c) {
+        for (int c = 0; c < vw_channel_count(scene, simple); c++) {
             vw_project(&scene->channel[c], vw_reduction_of(scene, reduction, c, simple), texels[c],
                        &tally->value[c]);
         }
@@ -110,7 +112,7 @@ VW_LANES_INLINE void vw_scout(const vw_scene *scene, vw_reduction reduction, vw_
     vw_mask on = caster->waiting;
     vw_floats k = caster->tally.k, asked = vw_splat(0);
     if (vw_claim(&scene->stall->stalled)) {
-        VW_EACH_CHANNEL(c) {
+        for (int c = 0; c < vw_channel_count(scene, simple); c++) {
             const vw_cursor *cursor = &caster->cursors[c];
             vw_mask shown = simple ? on : cursor->shown;
             scene->stall->pages[c] =
@@ -120,7 +122,7 @@ VW_LANES_INLINE void vw_scout(const vw_scene *scene, vw_reduction reduction, vw_
     while (vw_any(on)) {
         vw_sight sights[VW_MAX_SCENE_CHANNELS];
         k = vw_look_around(scene, reduction, caster, k, on, sights, simple);
-        VW_EACH_CHANNEL(c) {
+        for (int c = 0; c < vw_channel_count(scene, simple); c++) {
             const vw_channel *channel = &scene->channel[c];
             vw_ints page = sights[c].page;
             vw_mask moved = sights[c].shown & (page != caster->cursors[c].page);
@@ -171,7 +173,7 @@ VW_LANES_INLINE void vw_cast(const vw_sampler *sampler, const vw_scene *scene,
         vw_load_tally(scene, pixel, &caster.tally);
     }
     caster.ray = vw_ray_of(scene, x, y);
-    VW_EACH_CHANNEL(c) {
+    for (int c = 0; c < vw_channel_count(scene, simple); c++) {
         vw_start_cursor(scene, c, &caster.ray, &caster.cursors[c], simple);
     }
     caster.until = vw_splat(0);

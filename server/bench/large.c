@@ -58,11 +58,11 @@ static vw_status tile_file(vw_file *file, const char *path) {
     char *tiled = malloc(voxel_bytes * SIDE * SIDE);
     vw_device *host = NULL;
     vw_queue *queue = NULL;
-    vw_status status = voxels && tiled ? vw_device_open("cpu", &host) : vw_no_memory();
+    vw_status status = vw_device_open("cpu", &host);
     if (!VW_FAILED(status))
         status = vw_queue_open(host, &queue);
     if (!VW_FAILED(status))
-        status = write_tiles(file, queue, voxels, tiled, path);
+        status = voxels && tiled ? write_tiles(file, queue, voxels, tiled, path) : vw_no_memory();
     vw_queue_close(queue);
     vw_device_close(host);
     free(voxels);

@@ -8,12 +8,18 @@
 enum { ANGLES = 8, COLD_REPEATS = 5, CHANGES = 50 };
 
 static const char *const kinds[] = {
-    "{\"preset\": \"bone\"}",        "{\"preset\": \"bone\", \"occlusion\": true}",
-    "{\"preset\": \"skin\"}",        "{\"preset\": \"lung\"}",
-    "{\"preset\": \"soft-tissue\"}", "{\"mode\": \"surface\"}",
-    "{\"mode\": \"mip\"}",           "{\"mode\": \"minip\"}",
-    "{\"mode\": \"average\"}",       "{\"mode\": \"xray\"}",
-    "{\"mode\": \"slice\"}",         "{\"mode\": \"slice\", \"slab_mm\": 20}",
+    "{\"preset\": \"bone\"}",
+    "{\"preset\": \"bone\", \"occlusion\": true}",
+    "{\"preset\": \"skin\"}",
+    "{\"preset\": \"lung\"}",
+    "{\"preset\": \"soft-tissue\"}",
+    "{\"mode\": \"surface\"}",
+    "{\"mode\": \"mip\"}",
+    "{\"mode\": \"minip\"}",
+    "{\"mode\": \"average\"}",
+    "{\"mode\": \"xray\"}",
+    "{\"mode\": \"slice\"}",
+    "{\"mode\": \"slice\", \"slab_mm\": 20}",
     "{\"overlay\": {\"window\": [800, 800]}}",
 };
 

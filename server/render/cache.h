@@ -12,7 +12,7 @@ enum { VW_LEAST_BUDGET = 4 << 20 };
 typedef struct vw_cache vw_cache;
 
 vw_status vw_cache_open(vw_queue *queue, vw_sources *sources, uint64_t budget_bytes,
-                        vw_cache **cache);
+                        vw_cache **opened);
 void vw_cache_close(vw_cache *cache, vw_queue *queue);
 
 // Adds the budget, what the cache holds and its counters to a JSON object.

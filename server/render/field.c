@@ -75,14 +75,14 @@ static bounds bound_brick(const vw_conversion *conversion, const double stored[2
 }
 
 // A page's samples also touch the next brick along each axis.
-static void spread_bounds(const vw_cached_field *field, bounds *ranges) {
+static void spread_bounds(const int32_t along[3], uint32_t pages, bounds *ranges) {
     uint32_t stride = 1;
     for (int axis = 0; axis < 3; axis++) {
-        uint32_t line = stride * (uint32_t)field->field.pages[axis];
-        for (uint32_t first = 0; first < field->pages; first += line)
-            for (uint32_t page = first; page + stride < first + line; page++) {
-                widen(&ranges[page], ranges[page + stride].lowest);
-                widen(&ranges[page], ranges[page + stride].highest);
+        uint32_t line = stride * (uint32_t)along[axis];
+        for (uint32_t next = stride; next < pages; next++)
+            if (next % line >= stride) {
+                widen(&ranges[next - stride], ranges[next].lowest);
+                widen(&ranges[next - stride], ranges[next].highest);
             }
         stride = line;
     }
@@ -106,7 +106,7 @@ static vw_status bound_pages(const vw_cached_field *field, const vw_conversion *
             ranges[page] = bound_brick(conversion, stored[page], conversion->ramps + z,
                                        source->description->slice_rescale ? slices : 1, ascends);
         }
-        spread_bounds(field, ranges);
+        spread_bounds(field->field.pages, field->pages, ranges);
         for (uint32_t page = 0; page < field->pages; page++)
             page_ranges[page] =
                 vw_texel_range((uint32_t)ranges[page].lowest, (uint32_t)ranges[page].highest);

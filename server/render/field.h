@@ -38,5 +38,5 @@ typedef struct vw_cached_field {
 size_t vw_field_bytes(const vw_source *source);
 
 // Starts without pages. It waits for the queue, so that any other may use the field.
-vw_status vw_field_open(vw_queue *queue, const vw_field_key *key, vw_cached_field **field);
+vw_status vw_field_open(vw_queue *queue, const vw_field_key *key, vw_cached_field **opened);
 void vw_field_close(vw_queue *queue, vw_cached_field *field);

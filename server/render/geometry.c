@@ -98,8 +98,8 @@ static vw_status place_slices(const vw_description *description, vw_grid *grid) 
 static double slice_face(const vw_grid *grid, double slice, int side) {
     if (!grid->stations)
         return slice + side * 0.5;
-    int index = (int)slice, interval = VW_CLAMP(index - (side < 0), 0, (int)grid->dims[2] - 2);
-    const vw_station *below = &grid->stations[interval];
+    int index = (int)slice, interval = VW_MIN(index - (side < 0), (int)grid->dims[2] - 2);
+    const vw_station *below = &grid->stations[VW_MAX(interval, 0)];
     return grid->stations[index].z +
            (double)side * (below->reach > 0 ? below->reach : (below[1].z - below->z) / 2);
 }

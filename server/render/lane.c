@@ -193,7 +193,7 @@ vw_status vw_lane_draw(vw_lane *lane, vw_cache *cache, vw_staging *staging, vw_e
         const vw_view *view = transfer->view;
         vw_field_key key = {(vw_source *)transfer->source,
                             (uint32_t)(transfer->overlay ? view->overlay.time : view->time),
-                            (uint32_t)(c % scene->colors), vw_domain_for(transfer)};
+                            transfer->overlay ? 0 : (uint32_t)c, vw_domain_for(transfer)};
         status = vw_cache_acquire(cache, lane->queue, &key, &job.demands[c].field);
     }
     if (!VW_FAILED(status))

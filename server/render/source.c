@@ -55,7 +55,7 @@ vw_status vw_source_open(vw_sources *sources, const char *path, vw_source **sour
     vw_source *fresh = NULL;
     VW_TRY(open_source(path, &fresh));
     *source = find(sources, path, fresh);
-    if (*source != fresh)
+    if (fresh && *source != fresh)
         close_source(fresh);
     return vw_ok();
 }

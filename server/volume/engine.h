@@ -35,7 +35,7 @@ typedef struct vw_answer {
     size_t size;
 } vw_answer;
 
-vw_status vw_engine_open(const vw_engine_options *options, vw_engine **engine);
+vw_status vw_engine_open(const vw_engine_options *options, vw_engine **opened);
 void vw_engine_close(vw_engine *engine);
 
 struct vw_device *vw_engine_device(const vw_engine *engine);

@@ -2,7 +2,9 @@
 #include "gpu/render.h"
 #include "tests/unit/drawing.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LEAST_BUDGET = 4 * MIB, THREADS = 3 };
@@ -214,11 +216,11 @@ TEST(an_abandoned_picture_costs_no_decoding) {
 TEST(damaged_bricks_fail_their_picture_and_no_other) {
     phantom sound = small_pet(), damaged = ct_of(64, 64, 64, 2);
     picture before = DRAW(&sound, "{'size': [32, 32]}");
-    FILE *file = fopen(damaged.path, "r+be");
-    assert_int_equal(fseek(file, 0, SEEK_END), 0);
-    assert_int_equal(fseek(file, ftell(file) / 2, SEEK_SET), 0);
-    assert_int_equal(fwrite("damage", 1, 6, file), 6);
-    assert_int_equal(fclose(file), 0);
+    struct stat facts;
+    assert_int_equal(stat(damaged.path, &facts), 0);
+    int descriptor = open(damaged.path, O_WRONLY | O_CLOEXEC);
+    assert_int_equal(pwrite(descriptor, "damage", 6, facts.st_size / 2), 6);
+    close(descriptor);
     for (int attempt = 0; attempt < 2; attempt++) {
         vw_answer answer;
         vw_status status =

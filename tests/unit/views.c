@@ -45,11 +45,11 @@ TEST(an_xray_is_the_line_integral_through_a_ball) {
 
 TEST(opacity_is_corrected_for_the_step) {
     phantom volume = cube_of(ball);
-    for (double step = 0.25; step <= 2; step *= 2) {
+    for (int quarters = 1; quarters <= 8; quarters *= 2) {
         picture image = DRAW(&volume,
                              "{'opacity': [[0, 0], [1000, 0.02]], " WHITE ", 'step': %g, " MM_PIXELS
                              ", 'yaw_deg': 20}}",
-                             step);
+                             quarters / 4.0);
         assert_absorbs_along_chords(&image, -log(1 - 0.02));
     }
 }
