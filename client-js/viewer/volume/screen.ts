@@ -35,6 +35,7 @@ class VolumeScreen implements SourceScreen {
   readonly #panel: SidePanel;
   readonly #closing = new AbortController();
   #frame = 0;
+  #started = false;
 
   constructor(workspace: Workspace, context: SourceContext) {
     const { volume } = workspace.current;
@@ -107,7 +108,7 @@ class VolumeScreen implements SourceScreen {
       const { draft, state } = workspace;
       workspace.readings.keep(draft ? [...state.marks, draft] : state.marks);
       this.#progress();
-      this.#panel.sync();
+      if (this.#started) this.#panel.sync();
     });
   }
 
@@ -120,6 +121,11 @@ class VolumeScreen implements SourceScreen {
   #advanceStage(): void {
     const { workspace, grid } = this.#desk;
     const arrived = (pane: Pane): boolean => pane.name === "3d" || pane.settled;
+    // Filling the panel takes as long as drawing a slice, so it waits for the first.
+    if (!this.#started && arrived(grid.active)) {
+      this.#started = true;
+      this.#syncSoon();
+    }
     if (workspace.stage === "slice" && arrived(grid.active)) workspace.stage = "coarse";
     if (workspace.stage === "coarse" && grid.panes.every(arrived) && workspace.current.scrollable) {
       workspace.stage = "open";

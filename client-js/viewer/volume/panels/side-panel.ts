@@ -22,9 +22,10 @@ interface Tab {
 
 export class SidePanel {
   readonly element: HTMLElement;
-  readonly toggle = iconButton("panel", "Side panel", () =>
-    this.#setOpen(Boolean(this.element.hidden)),
-  );
+  readonly toggle = iconButton("panel", "Side panel", () => {
+    this.#setOpen(Boolean(this.element.hidden));
+    this.sync();
+  });
   readonly #body = h("div", { className: "tab", role: "tabpanel" });
   readonly #thumbnails: Thumbnails;
   readonly #tabs: Tab[];
@@ -57,12 +58,16 @@ export class SidePanel {
       ...this.#tabs.map((tab) => tab.button),
     );
     this.element = h("aside", "side", list, this.#body);
-    this.#show((this.#shown = this.#tabs[0]));
+    this.#select((this.#shown = this.#tabs[0]));
     this.#setOpen(matchMedia(ROOMY).matches);
   }
 
   sync(): void {
-    if (!this.element.hidden) this.#shown.controls.sync();
+    if (this.element.hidden) return;
+    const tab = this.#shown;
+    tab.content ??= tab.build(tab.controls);
+    if (!tab.content.parentNode) fill(this.#body, tab.content);
+    tab.controls.sync();
   }
 
   close(): void {
@@ -70,13 +75,16 @@ export class SidePanel {
   }
 
   #show(tab: Tab): void {
+    this.#select(tab);
+    this.sync();
+  }
+
+  #select(tab: Tab): void {
     this.#shown = tab;
     for (const { button } of this.#tabs) {
       setAttribute(button, "aria-selected", button === tab.button);
       button.tabIndex = button === tab.button ? 0 : -1;
     }
-    fill(this.#body, (tab.content ??= tab.build(tab.controls)));
-    this.sync();
   }
 
   #step(event: KeyboardEvent): void {
@@ -90,6 +98,5 @@ export class SidePanel {
   #setOpen(open: boolean): void {
     this.element.hidden = !open;
     setAttribute(this.toggle, "aria-pressed", open);
-    this.sync();
   }
 }
