@@ -39,8 +39,16 @@ def test_nifti_in_all_48_orientations(info, tmp_path, form):
     assert_allclose([LPS_TO_RAS @ each["affine"] for each in info(tmp_path)], affines, atol=1e-5)
 
 
-def test_nifti_is_written_in_all_48_orientations(voxwire, fresh):
-    for affine in all_orientations():
+def random_orientations():
+    chance = np.random.default_rng(1)
+    for _ in range(20):
+        turn, _ = np.linalg.qr(chance.normal(size=(3, 3)))
+        steps = chance.uniform(0.2, 5, 3) * chance.choice([1, -1], 3)
+        yield nibabel.affines.from_matvec(turn * steps, chance.uniform(-200, 200, 3))
+
+
+def test_nifti_is_written_in_all_48_orientations_and_obliquely(voxwire, fresh):
+    for affine in [*all_orientations(), *random_orientations()]:
         nibabel.save(nibabel.Nifti1Image(VOXELS.T, affine), source := fresh(".nii"))
         voxwire("compress", source, "-o", packed := fresh(".vxw"))
         voxwire("decompress", packed, "-o", source, "--device", "cpu")
