@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { MOST_EXPORTS = 16 };
+
 static void name_download(const vw_visit *visit, const char *suffix) {
     vw_http_add_header(visit->exchange, "Content-Disposition", "attachment; filename=\"%s.%s\"",
                        visit->volume, suffix);
@@ -40,7 +42,8 @@ static vw_status answer_converted(vw_visit *visit) {
     VW_TRY(vw_store_begin_upload(visit->service->store, folder));
     vw_status status = convert(visit, folder, &file);
     vw_store_end_upload(visit->service->store, folder);
-    VW_TRY(status);
+    if (file < 0)
+        return status;
     name_download(visit, vw_http_parameter(visit->exchange, "format"));
     return vw_http_respond_file(visit->exchange, 200, "application/octet-stream", file, 0,
                                 lseek(file, 0, SEEK_END));
@@ -48,9 +51,24 @@ static vw_status answer_converted(vw_visit *visit) {
 
 static void run_export(vw_call *call) {
     vw_visit *visit = VW_OWNER(call, vw_visit, step);
+    vw_service *service = visit->service;
     vw_status status = answer_converted(visit);
+    service->counters[VW_COUNT_EXPORTS]--;
     if (VW_FAILED(status))
         vw_answer_error(visit->exchange, 0, status);
+}
+
+static vw_status start_export(vw_visit *visit) {
+    vw_service *service = visit->service;
+    visit->step.run = run_export;
+    if (++service->counters[VW_COUNT_EXPORTS] <= MOST_EXPORTS) {
+        vw_pool_post(service->import_pool, &visit->step);
+        return vw_ok();
+    }
+    service->counters[VW_COUNT_EXPORTS]--;
+    vw_answer_error(visit->exchange, 429,
+                    vw_fail(VW_LIMIT, "%d exports are under way; try again", MOST_EXPORTS));
+    return vw_ok();
 }
 
 vw_status vw_get_export(vw_visit *visit) {
@@ -62,13 +80,9 @@ vw_status vw_get_export(vw_visit *visit) {
         name_download(visit, "zip");
         return vw_answer_zipped(visit, series);
     }
-    for (size_t i = 0; format && i < VW_COUNT(converted); i++) {
-        if (strcmp(format, converted[i]) != 0)
-            continue;
-        visit->step.run = run_export;
-        vw_pool_post(visit->service->import_pool, &visit->step);
-        return vw_ok();
-    }
+    for (size_t i = 0; format && i < VW_COUNT(converted); i++)
+        if (strcmp(format, converted[i]) == 0)
+            return start_export(visit);
     return vw_fail(VW_INVALID, "format must be nii, nii.gz, nrrd or dicom");
 }
 

@@ -12,6 +12,7 @@ static const struct {
     [VW_COUNT_SOCKETS] = {"sockets", "gauge", "Open WebSockets"},
     [VW_COUNT_ROOMS] = {"rooms", "gauge", "Rooms with members"},
     [VW_COUNT_UPLOADS] = {"uploads", "gauge", "Uploads that are arriving or being imported"},
+    [VW_COUNT_EXPORTS] = {"exports", "gauge", "Exports that are waiting or being converted"},
     [VW_COUNT_REPLIES] = {"replies_total", "counter", "Slices and picks sent on sockets"},
     [VW_COUNT_PICTURES] = {"pictures_total", "counter", "Pictures sent on sockets"},
     [VW_COUNT_SKIPPED_VIEWS] = {"skipped_views_total", "counter", "Views dropped unrendered"},

@@ -42,8 +42,9 @@ enum {
     VW_TAKES_TICKET = 2,
     VW_ANY_HOST = 4,
     VW_CACHED = 8,
-    VW_SLOW = 16,     // it decodes, so it runs apart from small requests
-    VW_DICOMWEB = 32, // its statuses are those of PS3.18
+    VW_SLOW = 16,          // it decodes, so it runs apart from small requests
+    VW_DICOMWEB = 32,      // its statuses are those of PS3.18
+    VW_ASKS_PROVIDER = 64, // anyone may call it, so its waiting must hold up nothing else
 };
 
 typedef struct vw_route {

@@ -151,9 +151,11 @@ static void admit(vw_visit *visit) {
         vw_answer_json(exchange, 401, error);
     } else if (visit->route->flags & VW_JSON_BODY) {
         vw_http_receive(exchange, -1, VW_MAX_MESSAGE_BYTES, run_handler);
-    } else if (visit->route->flags & VW_SLOW) {
+    } else if (visit->route->flags & (VW_SLOW | VW_ASKS_PROVIDER)) {
+        const vw_service *service = visit->service;
         visit->step.run = run_slow_handler;
-        vw_pool_post(visit->service->slow_pool, &visit->step);
+        vw_pool_post(visit->route->flags & VW_SLOW ? service->slow_pool : service->provider_pool,
+                     &visit->step);
     } else {
         run_handler(exchange, status);
     }
@@ -175,7 +177,9 @@ void vw_note_answer(const vw_exchange *exchange, int status) {
 void vw_route_request(vw_exchange *exchange) {
     vw_service *service = exchange->context;
     service->counters[VW_COUNT_REQUESTS]++;
-    if (!exchange->memo && !(exchange->memo = calloc(1, sizeof(vw_visit)))) {
+    if (!exchange->memo)
+        exchange->memo = calloc(1, sizeof(vw_visit));
+    if (!exchange->memo) {
         vw_answer_error(exchange, 0, vw_no_memory());
         return;
     }

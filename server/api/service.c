@@ -8,12 +8,19 @@
 #include "server/api/route.h"
 #include "server/api/upkeep.h"
 #include "server/disk/disk.h"
+#include "server/worker/child.h"
 
 #include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 
-enum { POOL_THREADS = 8, IMPORTS_AT_ONCE = 3, MOST_DEFAULT_LOOPS = 8, DRAIN_CHECK_MS = 20 };
+enum {
+    POOL_THREADS = 8,
+    IMPORTS_AT_ONCE = 3,
+    PROVIDER_THREADS = 2,
+    MOST_DEFAULT_LOOPS = 8,
+    DRAIN_CHECK_MS = 20
+};
 
 // The main thread's loop accepts connections, and waits for a signal.
 typedef struct main_loop {
@@ -45,6 +52,7 @@ static void drain(uv_signal_t *handle, __attribute__((unused)) int number) {
 static void prepare_process(const vw_settings *settings) {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN); // a write past a quota fails like one to a full disk
+    vw_go_before_children();
     json_object_seed(0);
     // A connection may also hold a file, and two more for TLS.
     // libwebsockets sizes its tables by this limit.
@@ -91,6 +99,7 @@ static vw_status open_parts(vw_service *service, uv_loop_t *listening) {
     VW_TRY(vw_pool_open(POOL_THREADS, &service->pool));
     VW_TRY(vw_pool_open(IMPORTS_AT_ONCE, &service->import_pool));
     VW_TRY(vw_pool_open(VW_MAX(vw_thread_count(), 3), &service->slow_pool));
+    VW_TRY(vw_pool_open(PROVIDER_THREADS, &service->provider_pool));
     if (settings->tls)
         VW_TRY(open_tls(service));
     if (settings->oidc_issuer)
@@ -114,6 +123,7 @@ static void close_parts(vw_service *service) {
         vw_http_close(service->http);
     vw_pool_close(service->import_pool);
     vw_pool_close(service->slow_pool);
+    vw_pool_close(service->provider_pool);
     vw_pool_close(service->pool);
     vw_provider_close(service->provider);
     vw_tls_close(service->tls);

@@ -24,6 +24,7 @@ typedef enum vw_counter {
     VW_COUNT_SOCKETS,
     VW_COUNT_ROOMS,
     VW_COUNT_UPLOADS,
+    VW_COUNT_EXPORTS,
     VW_COUNT_REPLIES,
     VW_COUNT_PICTURES,
     VW_COUNT_SKIPPED_VIEWS,
@@ -40,6 +41,7 @@ typedef struct vw_service {
     struct vw_provider *provider; // or NULL
     vw_pool *pool;                // for short waits on the disk
     vw_pool *slow_pool;           // for decoding
+    vw_pool *provider_pool;       // for waiting on the identity provider
     vw_pool *import_pool;         // for waiting on child processes
     atomic_llong counters[VW_COUNTERS];
 

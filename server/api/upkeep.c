@@ -64,5 +64,5 @@ void vw_start_upkeep(vw_upkeep *upkeep) {
     start(upkeep, 0, service->pool, review);
     start(upkeep, 1, service->import_pool, settle);
     if (service->provider)
-        start(upkeep, 2, service->pool, renew_keys);
+        start(upkeep, 2, service->provider_pool, renew_keys);
 }

@@ -29,7 +29,7 @@ typedef struct vw_upload_steps {
 vw_status vw_upload_begin(vw_visit *visit, const vw_upload_steps *steps, const char *name);
 
 // Whatever the name, the file lies in the upload's folder.
-vw_status vw_upload_save(vw_upload *upload, const char *name, const vw_part *part);
+vw_status vw_upload_save(vw_upload *self, const char *name, const vw_part *part);
 
 // Frees it and removes its folder.
-void vw_upload_end(vw_upload *upload);
+void vw_upload_end(vw_upload *self);

@@ -26,7 +26,7 @@ static const vw_settings defaults = {
 };
 
 static vw_status read_layers(vw_arguments *arguments, vw_settings *settings, char **text) {
-    const char *config = NULL;
+    const char *config = getenv("VOXWIRE_CONFIG");
     const vw_option options[] = {
         {"config", 'c', VW_OPTION_TEXT, &config, "FILE", "Any of the options below; flags win"},
         {"listen", 0, VW_OPTION_TEXT, &settings->listen, "HOST:PORT",
@@ -94,7 +94,7 @@ static vw_status read_layers(vw_arguments *arguments, vw_settings *settings, cha
     };
     vw_arguments first = *arguments;
     VW_TRY(vw_parse_options(&first, options));
-    if (config || (config = getenv("VOXWIRE_CONFIG")))
+    if (config && *config)
         VW_TRY(vw_read_config(config, options + 1, text));
     VW_TRY(vw_read_environment(options + 1));
     optind = 0; // again, so that flags win

@@ -31,6 +31,6 @@ vw_buffer *vw_buffers_take(vw_buffers *buffers);
 void vw_buffers_clear(vw_buffers *buffers);
 
 // These block, and are for threads other than a loop's. Reading fails at the end of the input.
-vw_status vw_buffer_read(int file, uint64_t offset, size_t size, vw_buffer **buffer);
+vw_status vw_buffer_read(int file, uint64_t offset, size_t size, vw_buffer **result);
 bool vw_read_all(int descriptor, void *bytes, size_t size);
 bool vw_write_all(int descriptor, const void *bytes, size_t size);

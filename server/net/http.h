@@ -37,7 +37,7 @@ vw_status vw_resolve_address(const char *text, struct sockaddr_storage *address)
 bool vw_is_loopback(const struct sockaddr_storage *address);
 
 // Binds, and accepts whenever the caller runs `listening`.
-vw_status vw_http_open(const vw_http_options *options, uv_loop_t *listening, vw_http **http);
+vw_status vw_http_open(const vw_http_options *options, uv_loop_t *listening, vw_http **opened);
 int vw_http_port(const vw_http *http);
 int vw_http_connections(const vw_http *http); // any thread; WebSockets included
 

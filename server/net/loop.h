@@ -37,7 +37,7 @@ typedef struct vw_loop {
 } vw_loop;
 
 // Runs a loop, which can serve WebSockets, on a thread of its own.
-vw_status vw_loop_open(vw_loop **loop);
+vw_status vw_loop_open(vw_loop **opened);
 // Stopping returns at once. Closing waits until every tenant has left.
 void vw_loop_stop(vw_loop *loop);
 void vw_loop_close(vw_loop *loop);
@@ -52,7 +52,7 @@ void vw_loop_leave(vw_loop *loop, vw_tenant *tenant);
 
 typedef struct vw_pool vw_pool;
 
-vw_status vw_pool_open(int threads, vw_pool **pool);
+vw_status vw_pool_open(int threads, vw_pool **opened);
 void vw_pool_close(vw_pool *pool); // runs the waiting calls first
 void vw_pool_post(vw_pool *pool, vw_call *call);
 

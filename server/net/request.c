@@ -19,7 +19,9 @@ static int add_to_head(llhttp_t *parser, const char *bytes, size_t size) {
                                             : HTTP_STATUS_URI_TOO_LONG;
         return -1;
     }
-    if (!request->head && !(request->head = malloc(VW_MAX_HEAD_BYTES)))
+    if (!request->head)
+        request->head = malloc(VW_MAX_HEAD_BYTES);
+    if (!request->head)
         return -1;
     memcpy(request->head + request->head_size, bytes, size);
     request->head_size += size;

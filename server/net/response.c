@@ -15,7 +15,9 @@ enum { PARTS_PER_WRITE = 64 };
 
 void vw_http_add_header(vw_exchange *exchange, const char *name, const char *format, ...) {
     vw_request_state *request = &vw_connection_of(exchange)->request;
-    if (!request->response_head && !(request->response_head = malloc(VW_MAX_RESPONSE_HEAD_BYTES)))
+    if (!request->response_head)
+        request->response_head = malloc(VW_MAX_RESPONSE_HEAD_BYTES);
+    if (!request->response_head)
         return;
     char value[VW_MAX_RESPONSE_HEAD_BYTES / 4];
     va_list arguments;
@@ -206,17 +208,22 @@ void vw_http_end_lines(vw_exchange *exchange) {
               true);
 }
 
+static void flush(vw_connection *connection);
+
 static void written(uv_write_t *write, int error) {
     vw_connection *connection = VW_OWNER(write, vw_connection, write);
     vw_buffers_clear(&connection->writing);
     connection->broken |= error != 0;
     if (!connection->exchange.loop->stopping)
         uv_timer_stop(&connection->timer);
-    vw_connection_flush(&connection->flush);
+    flush(connection);
 }
 
 void vw_connection_flush(vw_call *call) {
-    vw_connection *connection = VW_OWNER(call, vw_connection, flush);
+    flush(VW_OWNER(call, vw_connection, flush));
+}
+
+static void flush(vw_connection *connection) {
     vw_request_state *request = &connection->request;
     bool busy = !STAILQ_EMPTY(&connection->writing);
     uv_buf_t pieces[PARTS_PER_WRITE];

@@ -145,7 +145,9 @@ static void carry(tunnel *self, passage *way, int source) {
             self->awaited[source] |= UV_READABLE;
             break;
         }
-        if (!way->bytes && !(way->bytes = malloc(ROOM_BYTES))) {
+        if (!way->bytes)
+            way->bytes = malloc(ROOM_BYTES);
+        if (!way->bytes) {
             self->failed = true;
             break;
         }

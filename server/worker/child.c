@@ -2,13 +2,33 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdint.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CHILD_NICENESS = 5 };
+enum { CHILD_NICENESS = 5, SHORT_TURN_NS = 100000 };
+
+// Linux 6.12 and later run a thread that asks for short turns sooner after it wakes.
+static void schedule(pid_t process, int more_niceness, uint64_t turn_ns) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t niceness;
+        uint32_t priority;
+        uint64_t turn_ns, deadline_ns, period_ns;
+    } wish = {sizeof wish, SCHED_OTHER, .niceness = getpriority(PRIO_PROCESS, 0) + more_niceness,
+              .turn_ns = turn_ns};
+    syscall(SYS_sched_setattr, process, &wish, 0);
+}
+
+void vw_go_before_children(void) {
+    schedule(0, 0, SHORT_TURN_NS);
+}
 
 vw_status vw_start_child(const char *const *words, const int *descriptors, int count,
                          pid_t *child) {
@@ -39,9 +59,8 @@ vw_status vw_start_child(const char *const *words, const int *descriptors, int c
         error = posix_spawn(child, "/proc/self/exe", &actions, &attributes, (char *const *)words,
                             environ);
 
-    // Small requests must not wait for a core behind rendering and imports.
     if (!error)
-        setpriority(PRIO_PROCESS, *child, getpriority(PRIO_PROCESS, 0) + CHILD_NICENESS);
+        schedule(*child, CHILD_NICENESS, 0);
 
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);

@@ -32,4 +32,4 @@ struct vw_scheduler {
 };
 
 // The thread that starts a worker, runs its lanes, and replaces it until the scheduler stops.
-void *vw_keep_worker(void *worker);
+void *vw_keep_worker(void *argument);

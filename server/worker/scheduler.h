@@ -46,7 +46,7 @@ typedef struct vw_job {
 } vw_job;
 
 // Returns when every worker is ready.
-vw_status vw_scheduler_open(const vw_scheduler_options *options, vw_scheduler **scheduler);
+vw_status vw_scheduler_open(const vw_scheduler_options *options, vw_scheduler **opened);
 // Ends the workers and fails all jobs, later ones too.
 void vw_scheduler_stop(vw_scheduler *scheduler);
 void vw_scheduler_close(vw_scheduler *scheduler);

@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pydicom
+from pydicom.misc import is_dicom
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import peers  # noqa: E402
@@ -45,7 +46,7 @@ def fetch_frames(server, headers: dict, instances: list, connections: int) -> fl
 
 def frames(binary: str, folder: Path) -> None:
     """voxwire starts afresh for each run, so it has nothing decoded."""
-    files = [file for file in folder.rglob("*") if file.is_file()]
+    files = [file for file in folder.rglob("*") if file.is_file() and is_dicom(file)]
     instances = sorted(map(pydicom.dcmread, files), key=lambda each: each.InstanceNumber)
     jpeg_ls = pydicom.uid.JPEGLSLossless
     with tempfile.TemporaryDirectory() as data, peers.orthanc(IngestTranscoding=jpeg_ls) as orthanc:

@@ -23,6 +23,7 @@ from pathlib import Path
 from socket import SO_LINGER, SOL_SOCKET, create_connection
 
 import pydicom
+from pydicom.misc import is_dicom
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import peers  # noqa: E402
@@ -106,7 +107,7 @@ class Crowd:
         self.server = server
         self.volume = server.volumes()[0]["id"]
         self.file = server.get(f"/api/volumes/{self.volume}/file").body
-        files = sorted(file for file in folder.rglob("*") if file.is_file())
+        files = sorted(file for file in folder.rglob("*") if file.is_file() and is_dicom(file))
         self.slices = [pydicom.dcmread(file) for file in files[:32]]
         self.pictures = {}
         self.stalled = collections.deque()

@@ -22,12 +22,16 @@ static la_ssize_t put_zipped(__attribute__((unused)) struct archive *zip, void *
     return VW_FAILED(put(bundle, vw_buffer_copy(bytes, size))) ? -1 : (la_ssize_t)size;
 }
 
+static bool open_zip(vw_bundle *bundle) {
+    bundle->zip = archive_write_new();
+    return bundle->zip && archive_write_set_format_zip(bundle->zip) == ARCHIVE_OK &&
+           archive_write_zip_set_compression_store(bundle->zip) == ARCHIVE_OK &&
+           archive_write_set_bytes_per_block(bundle->zip, 0) == ARCHIVE_OK &&
+           archive_write_open(bundle->zip, bundle, NULL, put_zipped, NULL) == ARCHIVE_OK;
+}
+
 static vw_status add_entry(vw_bundle *bundle, const char *name, const void *bytes, size_t size) {
-    if (!bundle->zip &&
-        (!(bundle->zip = archive_write_new()) || archive_write_set_format_zip(bundle->zip) ||
-         archive_write_zip_set_compression_store(bundle->zip) ||
-         archive_write_set_bytes_per_block(bundle->zip, 0) ||
-         archive_write_open(bundle->zip, bundle, NULL, put_zipped, NULL)))
+    if (!bundle->zip && !open_zip(bundle))
         return vw_no_memory();
     struct archive_entry *entry = archive_entry_new();
     if (!entry)
@@ -147,7 +151,8 @@ static void leave_listing(__attribute__((unused)) vw_stream *stream) {}
 
 vw_status vw_answer_attributes(vw_visit *visit, int http_status, json_t *attributes) {
     // It ends with its first pieces, so it can live on the stack.
-    listing self = {{write_listing, .close = leave_listing}, .attributes = attributes};
+    listing self = {
+        {write_listing, .close = leave_listing}, .type = VW_DICOM_JSON, .attributes = attributes};
     vw_status status = vw_choose_model(visit, &self.type);
     if (!VW_FAILED(status)) {
         bool parts = json_is_array(attributes) && strcmp(self.type, VW_DICOM_XML) == 0;

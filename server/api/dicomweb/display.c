@@ -125,7 +125,8 @@ static vw_window rescale(frame_job *job) {
 }
 
 static vw_status show_grey(frame_job *job, vw_window window, uint8_t *pixels) {
-    if (!(job->values = malloc(job->pixels * sizeof *job->values)))
+    job->values = malloc(job->pixels * sizeof *job->values);
+    if (!job->values)
         return vw_no_memory();
     vw_window spanning = rescale(job);
     if (window.width <= 0) {
@@ -210,7 +211,8 @@ static vw_status show(frame_job *job, vw_window window, vw_display *display) {
                               : 3 * job->pixels;
     if (job->pixels == 0 || (job->bits > 1 && job->bits % 8) || job->size * 8 < samples * job->bits)
         return vw_fail(VW_DAMAGED, "the image's pixels do not fit its attributes");
-    if (!(display->pixels = malloc(3 * job->pixels)))
+    display->pixels = malloc(3 * job->pixels);
+    if (!display->pixels)
         return vw_no_memory();
     if (!colour)
         return strcmp(job->photometric, "PALETTE COLOR") == 0

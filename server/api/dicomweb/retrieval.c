@@ -70,9 +70,11 @@ static vw_status select_instances(vw_retrieval *self) {
         return vw_ok();
     if (strstr(visit->route->pattern, "{frames}"))
         VW_TRY(read_frames(visit->rest, self->frames = json_array()));
-    if (!*visit->series)
+    if (*visit->series)
+        self->series_uids = json_pack("[s]", visit->series);
+    else
         VW_TRY(vw_store_series_of(visit->service->store, visit->study, &self->series_uids));
-    else if (!(self->series_uids = json_pack("[s]", visit->series)))
+    if (!self->series_uids)
         return vw_fail(VW_NOT_FOUND, "there is no such series");
     VW_TRY(vw_retrieval_step(self));
     for (size_t i = 0; i < json_array_size(self->frames); i++)

@@ -34,19 +34,18 @@ struct vw_retrieval {
 };
 
 // Reads the client's wishes and the URL, and finds the first instance.
-vw_status vw_retrieval_open(vw_visit *visit, vw_retrieval **retrieval);
-void vw_retrieval_close(vw_retrieval *retrieval);
+vw_status vw_retrieval_open(vw_visit *visit, vw_retrieval **opened);
+void vw_retrieval_close(vw_retrieval *self);
 
 // Moves on to the next instance. After the last, `instance` is NULL.
-vw_status vw_retrieval_step(vw_retrieval *retrieval);
+vw_status vw_retrieval_step(vw_retrieval *self);
 
 // Serves as the rest of a handler, and closes the retrieval. With VW_ALONE, the answer is the first
 // item. `status` is that of the handler so far.
-vw_status vw_retrieval_answer(vw_retrieval *retrieval, const vw_retriever *retriever,
-                              vw_status status);
+vw_status vw_retrieval_answer(vw_retrieval *self, const vw_retriever *retriever, vw_status status);
 
 // The frame of the item in hand: from the URL's list, or else the item's own number.
-uint32_t vw_retrieval_frame(const vw_retrieval *retrieval);
+uint32_t vw_retrieval_frame(const vw_retrieval *self);
 
 // retrieve.c. Serves as a handler that answers with a zip of the files. Takes the series.
 vw_status vw_answer_zipped(vw_visit *visit, vw_series *series);

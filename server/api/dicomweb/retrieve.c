@@ -66,9 +66,11 @@ static vw_status choose_packing(vw_retrieval *self, const char *type, bool singl
     self->type = type;
     const vw_packing packings[] = {VW_PARTS, single ? VW_ALONE : VW_PARTS, zip ? VW_ZIP : VW_PARTS};
     for (int i = 0; i < self->wishes.count; i++)
-        for (size_t j = 0; j < VW_COUNT(packings); j++)
-            if (can_grant(self, &self->wishes.at[i], self->bundle.packing = packings[j], &syntax))
+        for (size_t j = 0; j < VW_COUNT(packings); j++) {
+            self->bundle.packing = packings[j];
+            if (can_grant(self, &self->wishes.at[i], packings[j], &syntax))
                 return vw_ok();
+        }
     return choose_syntax(self, &syntax);
 }
 

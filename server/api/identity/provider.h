@@ -8,7 +8,7 @@
 typedef struct vw_provider vw_provider;
 
 // A provider that cannot be reached is logged and tried again. `settings` must outlive it.
-vw_status vw_provider_open(const vw_settings *settings, vw_provider **provider);
+vw_status vw_provider_open(const vw_settings *settings, vw_provider **opened);
 void vw_provider_close(vw_provider *provider);
 
 // Fetches the keys if they are missing or old.

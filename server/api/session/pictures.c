@@ -140,9 +140,11 @@ static void come_to_rest(uv_timer_t *timer) {
 }
 
 static vw_pane *find_pane(vw_session *session, int index) {
-    vw_pane *pane = session->panes[index];
-    if (pane || !(pane = malloc(sizeof *pane)))
-        return pane;
+    if (session->panes[index])
+        return session->panes[index];
+    vw_pane *pane = malloc(sizeof *pane);
+    if (!pane)
+        return NULL;
     *pane = (vw_pane){.session = session, .index = index, .back.run = come_back};
     vw_session_adopt_work(session, &pane->work, finished);
     uv_timer_init(&session->socket.loop->uv, &pane->rest);

@@ -87,7 +87,8 @@ vw_status vw_receive_planes(vw_session *session, json_t *message,
     VW_TRY(vw_whole_number(message, "offset", end, &offset));
     VW_TRY(vw_whole_number(message, "end", 1LL << 53, &end));
     if (!session->planes) {
-        if (!(session->planes = malloc(sizeof(vw_planes))))
+        session->planes = malloc(sizeof(vw_planes));
+        if (!session->planes)
             return vw_no_memory();
         *session->planes = (vw_planes){.session = session, .file = -1};
     }
