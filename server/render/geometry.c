@@ -98,10 +98,12 @@ static vw_status place_slices(const vw_description *description, vw_grid *grid) 
 static double slice_face(const vw_grid *grid, double slice, int side) {
     if (!grid->stations)
         return slice + side * 0.5;
-    int index = (int)slice, interval = VW_MIN(index - (side < 0), (int)grid->dims[2] - 2);
-    const vw_station *below = &grid->stations[VW_MAX(interval, 0)];
-    return grid->stations[index].z +
-           (double)side * (below->reach > 0 ? below->reach : (below[1].z - below->z) / 2);
+    uint32_t index = (uint32_t)slice;
+    const vw_station *own = &grid->stations[index];
+    // The stack's outer faces lie as far out as the inner ones of their slices.
+    bool looks_down = index > 0 && (side < 0 || index + 1 == grid->dims[2]);
+    const vw_station *below = looks_down ? own - 1 : own;
+    return own->z + (double)side * (below->reach > 0 ? below->reach : (below[1].z - below->z) / 2);
 }
 
 void vw_grid_box(const vw_grid *grid, const double first[3], const double end[3],
