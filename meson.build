@@ -21,6 +21,18 @@ have_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
 if have_cuda
   host_arguments += '-DVW_HAVE_CUDA'
 endif
+ffmpeg = []
+have_ffmpeg = true
+foreach name, version : {
+  'libavformat': '>=61',
+  'libavcodec': '>=61',
+  'libavutil': '>=59',
+  'libswresample': '>=5',
+  'libswscale': '>=9',
+}
+  ffmpeg += dependency(name, version: version, required: get_option('ffmpeg'))
+  have_ffmpeg = have_ffmpeg and ffmpeg[-1].found()
+endforeach
 add_project_arguments(host_arguments, language: ['c', 'cpp'])
 add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', language: 'c')
 

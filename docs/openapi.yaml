@@ -210,6 +210,7 @@ paths:
                 volume: { $ref: "#/components/schemas/ID" }
                 study: { type: string }
                 room: { $ref: "#/components/schemas/Name" }
+                host: { type: boolean, description: "Its holder sets the room's clock" }
                 expires_in_s: { type: number, minimum: 1, maximum: 2592000, default: 86400 }
       responses: &granted { <<: *error, "201": { $ref: "#/components/responses/Grant" } }
   /api/tokens:
@@ -374,7 +375,9 @@ paths:
       responses: { <<: *error, "101": { $ref: "#/components/responses/Socket" } }
   /api/volumes/{volume}/rooms/{room}/socket:
     parameters: [$ref: "#/components/parameters/volume", $ref: "#/components/parameters/room"]
-    get: *socket
+    get:
+      <<: *socket
+      parameters: [{ name: member, in: query, schema: { type: boolean, default: true } }]
 
   /dicom-web/studies:
     get: &search

@@ -1,4 +1,5 @@
 #include "gpu/backend.h"
+#include "gpu/stream.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,14 @@ vw_status vw_queue_alloc(vw_queue *queue, size_t bytes, void **memory) {
 void vw_queue_free(vw_queue *queue, void *memory) {
     if (memory)
         queue->device->backend->free(queue, memory);
+}
+
+void *vw_queue_stream(__attribute__((unused)) vw_queue *queue) {
+#ifdef VW_HAVE_CUDA
+    if (!queue->device->is_cpu)
+        return vw_cuda_stream(queue);
+#endif
+    return NULL;
 }
 
 uint8_t *vw_queue_staging(const vw_queue *queue) {

@@ -127,8 +127,8 @@ export class Client {
   }
 
   /** A socket to a source of any kind, for that kind's own class. */
-  attach(id: string, room?: string): Connection {
-    return this.#connect(id, room);
+  attach(id: string, room?: string, { member }: { member?: boolean } = {}): Connection {
+    return this.#connect(id, room, member);
   }
 
   /** A room's name is 1 to 64 letters, digits, "-" or "_". */
@@ -162,7 +162,7 @@ export class Client {
   /** A token for one volume, and one room if named, and nothing else. */
   createLink(
     volume: string,
-    options: { room?: string; expires_in_s?: number } = {},
+    options: { room?: string; host?: boolean; expires_in_s?: number } = {},
   ): Promise<Link> {
     return this.#http.json("api/links", { json: { volume, ...options } });
   }
@@ -178,8 +178,8 @@ export class Client {
     this.#spareThread?.close();
   }
 
-  #connect(id: string, room?: string): Connection {
-    const connection = new Connection(this.#http, volumePath(id), room);
+  #connect(id: string, room?: string, member?: boolean): Connection {
+    const connection = new Connection(this.#http, volumePath(id), room, member);
     this.#connections.add(connection);
     connection.onStatus.add(
       (status) => status === "closed" && this.#connections.delete(connection),

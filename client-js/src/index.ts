@@ -20,6 +20,8 @@ export type {
 export type { Status } from "./net/connection.ts";
 export type { Picture, PictureStream, StreamedPicture } from "./net/pictures.ts";
 export type { UploadOptions, UploadProgress } from "./net/upload.ts";
+export * from "./panorama/panorama.ts";
+export * from "./panorama/sphere.ts";
 export { sliceLattice, sliceRaster, type Raster } from "./raster.ts";
 export type { Lattice, Model, Slab } from "./reslice.ts";
 export type { Member, Room, Shared } from "./room.ts";

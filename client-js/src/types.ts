@@ -130,6 +130,8 @@ export interface Session {
   study?: string;
   volume?: string;
   room?: string;
+  /** A guest who may set the room's clock. */
+  host?: boolean;
   expires?: number;
   version: string;
 }

@@ -1,6 +1,8 @@
 // A CUDA device: a queue is a stream, and memory comes from the device's stream-ordered pool.
 #include "gpu/cuda/device.cuh"
 
+#include "gpu/stream.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -23,6 +25,10 @@ static void enter(const vw_device *device) {
 vw_cuda_queue *vw_cuda_enter(vw_queue *queue) {
     enter(queue->device);
     return (vw_cuda_queue *)queue;
+}
+
+void *vw_cuda_stream(vw_queue *queue) {
+    return vw_cuda_enter(queue)->stream;
 }
 
 static void close_device(vw_device *device) {

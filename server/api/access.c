@@ -1,5 +1,5 @@
-// A signed credential is KIND~ROLE~NAME~GRANT~STUDY~VOLUME~ROOM~EXPIRES~UNTIL~SIGNATURE, with the
-// name in hexadecimal.
+// A signed credential is KIND~ROLE~NAME~GRANT~STUDY~VOLUME~ROOM~HOSTS~EXPIRES~UNTIL~SIGNATURE, with
+// the name in hexadecimal.
 #include "server/api/access.h"
 
 #include "server/net/log.h"
@@ -14,7 +14,7 @@
 #include <time.h>
 
 enum { SIGNATURE_BYTES = 16, SIGNATURE_DIGITS = 2 * SIGNATURE_BYTES, GRANT_DIGITS = 16 };
-enum { KIND, ROLE, NAME, GRANT, STUDY, VOLUME, ROOM, EXPIRES, UNTIL, FIELDS };
+enum { KIND, ROLE, NAME, GRANT, STUDY, VOLUME, ROOM, HOSTS, EXPIRES, UNTIL, FIELDS };
 
 static const struct {
     const char *name;
@@ -59,6 +59,10 @@ vw_status vw_allow(vw_store *store, const vw_principal *principal, vw_right righ
     return vw_ok();
 }
 
+bool vw_is_host(const vw_principal *principal) {
+    return principal->role != VW_GUEST || principal->hosts;
+}
+
 vw_status vw_find_allowed(vw_store *store, const vw_principal *principal, vw_right right,
                           vw_scope scope, const char *version, char path[PATH_MAX],
                           json_t **entry) {
@@ -87,9 +91,10 @@ void vw_sign(vw_store *store, vw_credential kind, const vw_principal *principal,
     char name[2 * VW_HOLDER_SIZE] = "";
     for (size_t i = 0; principal->name[i]; i++)
         (void)snprintf(name + 2 * i, 3, "%02x", (unsigned char)principal->name[i]);
-    int size = snprintf(text, VW_TOKEN_SIZE, "%c~%d~%s~%s~%s~%s~%s~%" PRId64 "~%" PRId64 "~", kind,
-                        principal->role, name, principal->grant, principal->study,
-                        principal->volume, principal->room, principal->expires, until);
+    int size =
+        snprintf(text, VW_TOKEN_SIZE, "%c~%d~%s~%s~%s~%s~%s~%d~%" PRId64 "~%" PRId64 "~", kind,
+                 principal->role, name, principal->grant, principal->study, principal->volume,
+                 principal->room, principal->hosts, principal->expires, until);
     make_signature(store, text, size, text + size);
 }
 
@@ -126,6 +131,7 @@ vw_status vw_authenticate(vw_store *store, vw_credential kind, const char *text,
     for (int i = 0; i < FIELDS; i++)
         fields[i] = rest ? strsep(&rest, "~") : "";
     vw_principal holder = {.role = strtol(fields[ROLE], NULL, 10),
+                           .hosts = *fields[HOSTS] == '1',
                            .expires = strtoll(fields[EXPIRES], NULL, 10)};
     OPENSSL_hexstr2buf_ex((unsigned char *)holder.name, sizeof holder.name - 1, NULL, fields[NAME],
                           '\0');

@@ -34,6 +34,7 @@ typedef struct vw_principal {
     int64_t expires;           // in Unix seconds, or 0
     // All that a guest's link opens.
     char study[VW_UID_SIZE], volume[VW_ID_SIZE], room[VW_NAME_SIZE];
+    bool hosts; // a guest who may set that room's clock
 } vw_principal;
 
 // What a request touches. A volume comes with its study. What does not apply is NULL or empty.
@@ -48,6 +49,9 @@ vw_status vw_authenticate(vw_store *store, vw_credential kind, const char *text,
 
 // May this principal, now, do this to that?
 vw_status vw_allow(vw_store *store, const vw_principal *principal, vw_right right, vw_scope scope);
+
+// Whether, in a room that it may join, it sets the clock and is followed.
+bool vw_is_host(const vw_principal *principal);
 
 // Finds a volume as vw_store_find does, and checks it with its study. Those who may not have it do
 // not learn whether it exists.

@@ -15,9 +15,10 @@ static const char *unless_empty(const char *text) {
 vw_status vw_get_session(vw_visit *visit) {
     const vw_principal *who = &visit->principal;
     vw_answer_json(visit->exchange, 200,
-                   json_pack("{ss ss* ss* ss* ss* so* ss}", "role", vw_role_name(who->role), "name",
-                             unless_empty(who->name), "study", unless_empty(who->study), "volume",
-                             unless_empty(who->volume), "room", unless_empty(who->room), "expires",
+                   json_pack("{ss ss* ss* ss* ss* so* so* ss}", "role", vw_role_name(who->role),
+                             "name", unless_empty(who->name), "study", unless_empty(who->study),
+                             "volume", unless_empty(who->volume), "room", unless_empty(who->room),
+                             "host", who->hosts ? json_true() : NULL, "expires",
                              who->expires ? json_integer(who->expires) : NULL, "version",
                              VW_VERSION));
     return vw_ok();
@@ -71,17 +72,20 @@ vw_status vw_post_link(vw_visit *visit) {
     const char *volume = NULL;
     const char *study = NULL;
     const char *room = NULL;
+    int host = false;
     double life_s = DAY_S;
     json_error_t error;
-    if (json_unpack_ex(visit->body, &error, JSON_STRICT, "{s?s s?s s?s s?F}", "volume", &volume,
-                       "study", &study, "room", &room, "expires_in_s", &life_s) != 0)
-        return vw_fail(VW_INVALID, "a link takes volume, study, room and expires_in_s: %s",
+    if (json_unpack_ex(visit->body, &error, JSON_STRICT, "{s?s s?s s?s s?b s?F}", "volume", &volume,
+                       "study", &study, "room", &room, "host", &host, "expires_in_s", &life_s) != 0)
+        return vw_fail(VW_INVALID, "a link takes volume, study, room, host and expires_in_s: %s",
                        error.text);
     if (!volume == !study)
         return vw_fail(VW_INVALID, "a link opens either a volume or a study");
     if (room && !vw_is_name(room))
         return vw_fail(VW_INVALID, VW_BAD_ROOM_NAME);
-    vw_principal guest = {.role = VW_GUEST};
+    if (host && !room)
+        return vw_fail(VW_INVALID, "a host's link needs a room");
+    vw_principal guest = {.role = VW_GUEST, .hosts = host};
     (void)snprintf(guest.volume, sizeof guest.volume, "%s", volume ? volume : "");
     (void)snprintf(guest.room, sizeof guest.room, "%s", room ? room : "");
     VW_TRY(study ? aim_at_study(store, study, &guest)

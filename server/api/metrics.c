@@ -11,6 +11,8 @@ static const struct {
     [VW_COUNT_FAILED_REQUESTS] = {"http_errors_total", "counter", "HTTP requests that failed"},
     [VW_COUNT_SOCKETS] = {"sockets", "gauge", "Open WebSockets"},
     [VW_COUNT_ROOMS] = {"rooms", "gauge", "Rooms with members"},
+    [VW_COUNT_PLAYBACKS] = {"playbacks", "gauge", "Videos and live inputs that are being played"},
+    [VW_COUNT_VIEWERS] = {"viewers", "gauge", "Their viewers, in pictures of 480 x 480"},
     [VW_COUNT_UPLOADS] = {"uploads", "gauge", "Uploads that are arriving or being imported"},
     [VW_COUNT_EXPORTS] = {"exports", "gauge", "Exports that are waiting or being converted"},
     [VW_COUNT_REPLIES] = {"replies_total", "counter", "Slices and picks sent on sockets"},

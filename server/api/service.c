@@ -5,6 +5,8 @@
 #include "protocol/portable.h"
 #include "server/api/identity/provider.h"
 #include "server/api/importer.h"
+#include "server/api/playback/capacity.h"
+#include "server/api/playback/playback.h"
 #include "server/api/route.h"
 #include "server/api/upkeep.h"
 #include "server/disk/disk.h"
@@ -109,7 +111,9 @@ static vw_status open_parts(vw_service *service, uv_loop_t *listening) {
     VW_TRY(vw_in_context(vw_http_open(&http, listening, &service->http), settings->listen));
     vw_scheduler_options devices = {settings->device, settings->budget_bytes,
                                     settings->work_timeout_s};
-    return vw_scheduler_open(&devices, &service->scheduler);
+    VW_TRY(vw_scheduler_open(&devices, &service->scheduler));
+    vw_choose_capacity(service);
+    return vw_ok();
 }
 
 // Loops wait for the exchanges and jobs that others hold, so those others stop first.
@@ -121,6 +125,7 @@ static void close_parts(vw_service *service) {
         vw_scheduler_stop(service->scheduler);
     if (service->http)
         vw_http_close(service->http);
+    vw_end_playbacks(service);
     vw_pool_close(service->import_pool);
     vw_pool_close(service->slow_pool);
     vw_pool_close(service->provider_pool);
@@ -138,7 +143,9 @@ static void close_handle(uv_handle_t *handle, __attribute__((unused)) void *cont
 
 vw_status vw_serve(const vw_settings *settings, const vw_start_up *start_up) {
     prepare_process(settings);
-    vw_service service = {.settings = *settings, .lock = PTHREAD_MUTEX_INITIALIZER};
+    vw_service service = {.settings = *settings,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .playback_ended = PTHREAD_COND_INITIALIZER};
     main_loop loop = {.service = &service, .upkeep.service = &service};
     int error = uv_loop_init(&loop.uv);
     if (error)

@@ -15,6 +15,8 @@ typedef struct vw_settings {
     const char *hosts, *origins, *public_url;
     const char *oidc_issuer, *oidc_audience, *oidc_client, *oidc_secret, *oidc_claim, *oidc_roles;
     uint64_t loops, max_connections, max_room_members, max_upload_bytes, max_store_bytes;
+    const char *live;
+    uint64_t max_viewers, max_playbacks;
     double timeout_s, work_timeout_s, import_timeout_s, drain_timeout_s, settle_after_s, sign_in_s;
 } vw_settings;
 
@@ -23,6 +25,8 @@ typedef enum vw_counter {
     VW_COUNT_FAILED_REQUESTS,
     VW_COUNT_SOCKETS,
     VW_COUNT_ROOMS,
+    VW_COUNT_PLAYBACKS,
+    VW_COUNT_VIEWERS,
     VW_COUNT_UPLOADS,
     VW_COUNT_EXPORTS,
     VW_COUNT_REPLIES,
@@ -49,6 +53,10 @@ typedef struct vw_service {
     LIST_HEAD(, vw_session) sessions;
     LIST_HEAD(, vw_room) rooms;
     LIST_HEAD(, vw_importer) importers;
+    LIST_HEAD(, vw_playback) playbacks;
+    int64_t last_playback;
+    int playback_threads;
+    pthread_cond_t playback_ended;
     bool stopping;
 } vw_service;
 

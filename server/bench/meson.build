@@ -9,3 +9,6 @@ server_sources += files(
   'viewports.c',
   'voronoi.c',
 )
+if have_ffmpeg
+  server_sources += files('panorama.c')
+endif

@@ -21,13 +21,17 @@ static vw_status run(vw_arguments *arguments) {
     const char *device = "auto", *only = NULL;
     const vw_option options[] = {
         {"suite", 0, VW_OPTION_TEXT, &only, "NAME",
-         "only encode, decode, slices, casting, pictures or large; a structure has voronoi"},
+         "only encode, decode, slices, casting, pictures or large; a structure has voronoi, and a panorama viewports"},
         VW_DEVICE_OPTION(device),
         {0},
     };
     VW_TRY(vw_parse_options(arguments, options));
     if (only ? strcmp(only, "voronoi") == 0 : vw_is_structure_file(arguments->words[0]))
         return vw_bench_voronoi(arguments->words[0], device);
+#ifdef VW_HAVE_FFMPEG
+    if (only && strcmp(only, "viewports") == 0)
+        return vw_bench_viewports(arguments->words[0], device);
+#endif
     bool known = !only;
     for (size_t i = 0; only && i < VW_COUNT(suites); i++)
         known |= strcmp(only, suites[i].name) == 0;

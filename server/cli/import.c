@@ -3,6 +3,8 @@
 #include "server/import/phantom/phantom.h"
 #include "server/molecule/molecule.h"
 #include "server/molecule/show/kind.h"
+#include "server/panorama/sample.h"
+#include "server/source/kind.h"
 #include "server/store/intake.h"
 
 static void print_progress(__attribute__((unused)) void *context, const char *stage, uint64_t done,
@@ -60,6 +62,19 @@ static vw_status take_helix(vw_intake *intake) {
     return status;
 }
 
+static vw_status take_sphere(vw_intake *intake) {
+    char folder[PATH_MAX];
+    char path[PATH_MAX];
+    VW_TRY(vw_scratch_open(NULL, folder));
+    vw_status status = vw_path(path, "%s/Labelled sphere", folder);
+    if (!VW_FAILED(status))
+        status = vw_write_labelled_sphere(path);
+    if (!VW_FAILED(status))
+        status = vw_intake_paths(intake, (char *[]){path}, 1);
+    vw_scratch_close(folder);
+    return status;
+}
+
 static vw_status take(vw_intake *intake, const vw_arguments *arguments, bool phantom, bool settle) {
     if (phantom)
         VW_TRY(take_phantom(intake));
@@ -76,6 +91,7 @@ static vw_status run(vw_arguments *arguments) {
     bool as_json = false;
     bool phantom = false;
     bool helix = false;
+    bool sphere = false;
     bool settle = false;
     vw_reading reading = {0};
     const vw_option options[] = {
@@ -85,6 +101,8 @@ static vw_status run(vw_arguments *arguments) {
         VW_READING_OPTIONS(reading),
         {"phantom", 0, VW_OPTION_FLAG, &phantom, NULL, "Store the generated phantom"},
         {"helix", 0, VW_OPTION_FLAG, &helix, NULL, "Store the generated molecule"},
+        {"sphere", 0, VW_OPTION_FLAG, &sphere, NULL,
+         "Store the generated panorama, if this build has panoramas"},
         {"hold", 0, VW_OPTION_FLAG, &reading.options.hold, NULL,
          "Store DICOM images one by one, and make volumes of them later"},
         {"study", 0, VW_OPTION_TEXT, &study, "UID", "With --hold, refuse files of other studies"},
@@ -94,7 +112,7 @@ static vw_status run(vw_arguments *arguments) {
     };
     VW_TRY(vw_parse_options(arguments, options));
     VW_TRY(vw_finish_reading(&reading));
-    if (arguments->count == 0 && !phantom && !helix)
+    if (arguments->count == 0 && !phantom && !helix && !sphere)
         return vw_fail(VW_INVALID, "usage: voxwire import %s", arguments->command->usage);
     reading.options.progress = as_json ? print_progress : vw_show_stage;
     reading.options.hold &= !settle;
@@ -104,6 +122,8 @@ static vw_status run(vw_arguments *arguments) {
     VW_TRY(vw_intake_open(folder, &reading.options, &intake));
     vw_intake_expect_study(intake, study);
     vw_status status = helix ? take_helix(intake) : vw_ok();
+    if (!VW_FAILED(status) && sphere && vw_kind_of(".panorama") >= 0)
+        status = take_sphere(intake);
     if (!VW_FAILED(status))
         status = take(intake, arguments, phantom, settle);
     const json_t *report = vw_intake_report(intake);

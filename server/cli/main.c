@@ -22,12 +22,19 @@ extern const vw_command vw_voronoi_command;
 extern const vw_command vw_serve_command;
 extern const vw_command vw_doctor_command;
 extern const vw_command vw_worker_command;
+extern const vw_command vw_load_command;
+extern const vw_command vw_viewport_command;
 
 static const vw_command *const commands[] = {
-    &vw_serve_command,  &vw_compress_command, &vw_decompress_command, &vw_info_command,
-    &vw_import_command, &vw_list_command,     &vw_export_command,     &vw_delete_command,
-    &vw_verify_command, &vw_phantom_command,  &vw_render_command,     &vw_voronoi_command,
-    &vw_bench_command,  &vw_doctor_command,   &vw_worker_command,     NULL,
+    &vw_serve_command,    &vw_compress_command, &vw_decompress_command,
+    &vw_info_command,     &vw_import_command,   &vw_list_command,
+    &vw_export_command,   &vw_delete_command,   &vw_verify_command,
+    &vw_phantom_command,  &vw_render_command,   &vw_bench_command,
+    &vw_voronoi_command, &vw_doctor_command,
+#ifdef VW_HAVE_FFMPEG
+    &vw_viewport_command,
+#endif
+    &vw_load_command,     &vw_worker_command,   NULL,
 };
 
 static void print_help(void) {

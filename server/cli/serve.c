@@ -1,4 +1,5 @@
 #include "server/api/importer.h"
+#include "server/cli/live.h"
 #include "server/cli/settings.h"
 #include "server/cli/volumes.h"
 #include "server/net/log.h"
@@ -37,13 +38,15 @@ static vw_status fill(vw_service *service, void *context) {
     // One at a time, so that a path that yields nothing is an error.
     for (int i = 0; i < arguments->count; i++)
         VW_TRY(import(service, (const char *[]){"--", arguments->words[i]}, 2));
-    if (service->settings.no_phantom || arguments->count)
+    int live_inputs = 0;
+    VW_TRY(vw_list_live_inputs(service, &live_inputs));
+    if (service->settings.no_phantom || arguments->count || live_inputs)
         return vw_ok();
     json_t *page = NULL;
     VW_TRY(vw_store_list(service->store, &(vw_query){.limit = 1}, &page));
     bool empty = json_integer_value(json_object_get(page, "total")) == 0;
     json_decref(page);
-    return empty ? import(service, (const char *[]){"--phantom", "--helix"}, 2) : vw_ok();
+    return empty ? import(service, (const char *[]){"--phantom", "--helix", "--sphere"}, 3) : vw_ok();
 }
 
 static void announce(const vw_service *service) {
@@ -67,6 +70,7 @@ static vw_status serve(vw_arguments *arguments, vw_settings settings) {
     char folder[PATH_MAX];
     VW_TRY(vw_data_folder(settings.data, folder));
     settings.data = folder;
+    VW_TRY(vw_gather_live_inputs(settings.live, arguments));
     return vw_serve(&settings, &(vw_start_up){fill, announce, arguments});
 }
 

@@ -73,6 +73,10 @@ void vw_lane_close(vw_lane *lane) {
     *lane = (vw_lane){0};
 }
 
+vw_status vw_lane_reserve(vw_lane *lane, size_t bytes) {
+    return reserve(lane, bytes, 0);
+}
+
 void vw_lane_trim(vw_lane *lane) {
     if (lane->memory_bytes > KEPT_BYTES)
         release_memory(lane);

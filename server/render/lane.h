@@ -28,6 +28,9 @@ void vw_lane_close(vw_lane *lane);
 // of the finished picture, until the lane is next used.
 vw_status vw_lane_draw(vw_lane *lane, vw_cache *cache, vw_staging *staging, vw_effort *effort);
 
+// Makes its `memory` at least this large, for pictures that are drawn some other way.
+vw_status vw_lane_reserve(vw_lane *lane, size_t bytes);
+
 // Gives back what an unusually large picture took.
 void vw_lane_trim(vw_lane *lane);
 

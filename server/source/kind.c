@@ -1,11 +1,15 @@
 #include "server/source/kind.h"
 
 #include "server/molecule/show/kind.h"
+#include "server/panorama/kind.h"
 
 #include <string.h>
 
 const vw_source_kind *const vw_kinds[VW_MAX_KINDS] = {
     &vw_molecule_kind,
+#ifdef VW_HAVE_FFMPEG
+    &vw_panorama_kind,
+#endif
     NULL,
 };
 

@@ -3,14 +3,15 @@
 #pragma once
 
 #include "server/import/scan.h"
-#include "server/render/lane.h"
 #include "server/volume/engine.h"
+
+struct vw_lane;
 
 // What an engine lends to a kind. It outlives the kind's state.
 typedef struct vw_workshop {
-    vw_device *device;
-    vw_cache *cache;
-    vw_sources *sources;
+    struct vw_device *device;
+    struct vw_cache *cache;
+    struct vw_sources *sources;
     const json_t *presets;
     uint64_t budget_bytes; // of the cache
 } vw_workshop;
@@ -26,7 +27,8 @@ typedef struct vw_source_kind {
 
     // These run in an engine, with several answers at once. A request's path is a kept file's.
     vw_status (*open)(const vw_workshop *workshop, void **state);
-    vw_status (*answer)(void *state, vw_lane *lane, const vw_request *request, vw_answer *answer);
+    vw_status (*answer)(void *state, struct vw_lane *lane, const vw_request *request,
+                        vw_answer *answer);
     void (*forget)(void *state, const char *path);
     void (*close)(void *state);
 } vw_source_kind;

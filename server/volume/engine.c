@@ -19,7 +19,7 @@ struct vw_engine {
     vw_workshop workshop;
     void *kinds[VW_MAX_KINDS]; // the state of each
     atomic_int fault;
-    atomic_ullong answers[3], failures; // by vw_question
+    atomic_ullong answers[VW_ASK_VIEWPORTS + 1], failures; // by vw_question
 
     int lane_count;
     vw_lane lanes[MAX_LANES];
@@ -83,10 +83,6 @@ void vw_engine_close(vw_engine *engine) {
     vw_device_close(engine->device);
     json_decref(engine->presets);
     free(engine);
-}
-
-vw_device *vw_engine_device(const vw_engine *engine) {
-    return engine->device;
 }
 
 int vw_engine_lanes(const vw_engine *engine) {

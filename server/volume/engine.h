@@ -19,7 +19,14 @@ typedef struct vw_engine_options {
     int lanes;             // 0 means as many as keep the device busy
 } vw_engine_options;
 
-typedef enum vw_question { VW_ASK_PICTURE, VW_ASK_SLICE, VW_ASK_PICK } vw_question;
+// The last two are a playback's; server/panorama/kind.h has them.
+typedef enum vw_question {
+    VW_ASK_PICTURE,
+    VW_ASK_SLICE,
+    VW_ASK_PICK,
+    VW_ASK_TICK,
+    VW_ASK_VIEWPORTS
+} vw_question;
 
 typedef struct vw_request {
     vw_question question;
@@ -38,7 +45,6 @@ typedef struct vw_answer {
 vw_status vw_engine_open(const vw_engine_options *options, vw_engine **opened);
 void vw_engine_close(vw_engine *engine);
 
-struct vw_device *vw_engine_device(const vw_engine *engine);
 int vw_engine_lanes(const vw_engine *engine);
 bool vw_engine_is_cpu(const vw_engine *engine);
 

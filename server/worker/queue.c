@@ -59,7 +59,7 @@ void vw_remove_job(vw_job_queue *queue, vw_job *job) {
 }
 
 static bool is_picture(const vw_job *job) {
-    return job->question == VW_ASK_PICTURE;
+    return job->question == VW_ASK_PICTURE || job->question == VW_ASK_VIEWPORTS;
 }
 
 static double turn(const vw_job *job) {

@@ -19,7 +19,8 @@ static vw_status enqueue(vw_scheduler *scheduler, vw_job *job) {
             queues[count++] = &scheduler->workers[i].queue;
     if (count == 0)
         return vw_fail(VW_DEVICE, "no device works: %s", scheduler->workers[0].news.status.message);
-    vw_job_queue *queue = queues[vw_place_job(queues, count, job->path)];
+    vw_job_queue *queue = queues[job->affinity ? (job->affinity - 1) % count
+                                               : vw_place_job(queues, count, job->path)];
     if (queue->waiting >= MOST_WAITING)
         return vw_fail(VW_NO_MEMORY, "the device has too much work; try again");
     vw_add_job(queue, job, scheduler->clock_s);

@@ -28,6 +28,7 @@ typedef struct vw_job {
     vw_question question;
     const char *path;
     char *parameters; // JSON
+    int affinity;     // jobs with the same one go to the same worker; 0 leaves the choice open
     // Runs on a thread that may block, just before the job. It may fill `overlay_path`.
     vw_status (*prepare)(struct vw_job *job, char *overlay_path);
     // Runs on any thread, also inside vw_scheduler_submit.

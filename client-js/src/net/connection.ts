@@ -46,6 +46,7 @@ export class Connection {
   readonly #http: Http;
   readonly #source: string;
   readonly #socketPath: string;
+  readonly #member?: boolean;
   readonly #handlers = new Map<string, Listeners<Message>>();
   readonly #watchdog = setInterval(() => this.#checkSilence(), SILENCE_MS / 6);
   #socket?: WebSocket;
@@ -53,8 +54,9 @@ export class Connection {
   #failures = 0;
   #lastHeard = Date.now();
 
-  /** `source` is a path such as "api/volumes/ID". */
-  constructor(http: Http, source: string, room?: string) {
+  /** `source` is a path such as "api/volumes/ID". One that is no `member` has only the room's clock. */
+  constructor(http: Http, source: string, room?: string, member?: boolean) {
+    this.#member = member;
     this.#http = http;
     this.#source = source;
     this.#socketPath = `${source}${room ? `/rooms/${encodeURIComponent(room)}` : ""}/socket`;
@@ -97,6 +99,7 @@ export class Connection {
       const url = this.#http.url(this.#socketPath, {
         ticket: await this.#http.ticket(),
         version: this.version,
+        member: this.#member?.toString(),
       });
       if (this.failure) return;
       url.protocol = url.protocol.replace("http", "ws");

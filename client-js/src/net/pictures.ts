@@ -29,6 +29,8 @@ interface Part {
 export class PictureStream<Asked = View> {
   readonly onPicture = new Listeners<StreamedPicture<Asked>>();
   readonly onError = new Listeners<VoxwireError>();
+  /** Each view gets pictures until the next one, as a video's does. */
+  standing = false;
   readonly #connection: Connection;
   readonly #pane: number;
   readonly #cleanUps: (() => void)[];
@@ -87,7 +89,7 @@ export class PictureStream<Asked = View> {
     this.#parts.push(payload);
     if (offset + payload.length < size) return;
     for (const earlier of this.#views.keys())
-      if (earlier < id || (earlier === id && final)) this.#views.delete(earlier);
+      if (earlier < id || (earlier === id && final && !this.standing)) this.#views.delete(earlier);
     const image = new Blob(this.#parts.splice(0), { type: `image/${about.format}` });
     this.onPicture.emit({ ...about, image, final, asked });
   }

@@ -33,7 +33,7 @@ export class RoomBar {
     this.#client = client;
     this.#source = source;
     this.#screen = screen;
-    this.#followsHost = client.session.role === "guest";
+    this.#followsHost = client.session.role === "guest" && !client.session.host;
     screen.onView.add((cause) => {
       if (cause === "user" && this.#room?.following) this.#follow(undefined);
       this.#shareSoon({ state: true });
@@ -44,6 +44,7 @@ export class RoomBar {
   join(name: string): void {
     this.leave();
     this.name = name;
+    this.#screen.enterRoom?.(name);
     const { signal } = (this.#leaving = new AbortController());
     this.#client.join(this.#source, name, signal).then((room) => {
       this.#room = room;
@@ -130,6 +131,7 @@ export class RoomBar {
   #menuItems(room: Room): MenuItem[] {
     const leave = (): void => {
       this.leave();
+      this.#screen.enterRoom?.();
       amendRoute({ room: undefined });
     };
     return [

@@ -20,6 +20,8 @@ export function showShareDialog(sharing: Sharing): void {
   const { client } = sharing;
   const body = h("div", "group");
   let reach = `Anyone with the link can see this ${client.session.study ? "study" : "series"} and its patient details, and nothing else.`;
+  if (sharing.kind !== "volume")
+    reach = `Anyone with the link can see this ${sharing.kind}, and nothing else.`;
   if (client.session.role === "guest") fill(body, linkField(sharing, currentRoute().token));
   else offerLinks(sharing, body);
   if (client.may("list") && !client.may("share"))
@@ -36,9 +38,9 @@ function offerLinks(sharing: Sharing, body: HTMLElement): void {
       h("option", { value: String(seconds), selected: name === "1 day" }, name),
     ),
   );
-  const create = async (room?: string): Promise<void> => {
+  const create = async (room?: string, host?: boolean): Promise<void> => {
     const expires_in_s = Number(lifetime.value);
-    const link = client.may("share") && (await client.createLink(id, { room, expires_in_s }));
+    const link = client.may("share") && (await client.createLink(id, { room, host, expires_in_s }));
     if (room && room !== rooms.name) {
       rooms.join(room);
       amendRoute({ room });
@@ -47,21 +49,34 @@ function offerLinks(sharing: Sharing, body: HTMLElement): void {
     else fill(body, linkField(sharing, undefined, room));
     body.querySelector("button")?.focus();
   };
-  const choice = (title: string, detail: string, room?: string): HTMLElement =>
+  const choice = (title: string, detail: string, room?: string, host?: boolean): HTMLElement =>
     h(
       "button",
-      { className: "choice", onclick: () => create(room).catch(report) },
+      { className: "choice", onclick: () => create(room, host).catch(report) },
       h("strong", {}, title),
       h("span", {}, detail),
     );
   fill(
     body,
-    choice("Link to this view", "Opens with your slices, window and measurements."),
+    choice(
+      "Link to this view",
+      sharing.kind === "volume"
+        ? "Opens with your slices, window and measurements."
+        : "Opens as you see it now.",
+    ),
     choice(
       "Invite to a room",
       "Others follow your view live, and you see each other’s pointers.",
       rooms.name ?? newRoomName(),
     ),
+    client.may("share") &&
+      sharing.screen.enterRoom &&
+      choice(
+        "Invite another host",
+        "They can be followed, and play, pause and seek for everyone.",
+        rooms.name ?? newRoomName(),
+        true,
+      ),
     client.may("share") && h("label", "field", h("span", {}, "Expires after"), lifetime),
   );
 }

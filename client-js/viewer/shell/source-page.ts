@@ -21,7 +21,8 @@ export async function openSourcePage(
   const route = currentRoute();
   const open = (other: string): void => location.assign(linkTo({ [kind]: other }));
   const view = route.view === undefined ? undefined : decodeView(route.view);
-  const screen = await openSource({ client, id, view, signal, open });
+  const room = route.room ?? client.session.room;
+  const screen = await openSource({ client, id, view, room, signal, open });
 
   let urlTimer = 0;
   screen.onView.add(() => {
@@ -33,7 +34,6 @@ export async function openSourcePage(
   });
 
   const rooms = new RoomBar(client, id, screen);
-  const room = route.room ?? client.session.room;
   if (room) rooms.join(room);
 
   const home = client.may("list")

@@ -23,6 +23,8 @@ export interface SourceScreen extends Page {
   onView: Listeners<"user" | "restored">;
   onPointer: Listeners<unknown>;
   showPointers(pointers: Pointer[]): void;
+  /** For a screen that goes by its room's clock: the user has joined this room, or left theirs. */
+  enterRoom?(room?: string): void;
 }
 
 export interface SourceContext {
@@ -30,6 +32,8 @@ export interface SourceContext {
   id: string;
   /** As for `restore`. */
   view?: unknown;
+  /** The room that the page is about to join. */
+  room?: string;
   signal: AbortSignal;
   /** Leaves for another source of the same kind. */
   open: (id: string) => void;

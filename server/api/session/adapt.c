@@ -18,6 +18,18 @@ void vw_adapt(vw_adaptation *adaptation, double server_s, double link_s) {
     adaptation->scale = VW_CLAMP(adaptation->scale * change, 2.0 / STEPS, 1);
 }
 
+double vw_adapted_scale(vw_adaptation *adaptation, double side) {
+    if (adaptation->scale == 0)
+        adaptation->scale = VW_MIN(1, DEFAULT_SIDE / side);
+    // In steps, so that the picture does not shimmer.
+    double scale = round(adaptation->scale * STEPS) / STEPS;
+    return VW_MIN(1, VW_MAX(scale, LEAST_SIDE / side));
+}
+
+int vw_adapted_quality(double scale) {
+    return (int)(LEAST_QUALITY + (DEFAULT_QUALITY - LEAST_QUALITY) * sqrt(scale));
+}
+
 json_t *vw_preview_of(vw_adaptation *adaptation, json_t *view) {
     json_t *preview = json_copy(view);
     json_object_set_new(preview, "format", json_string("jpeg"));
@@ -28,19 +40,14 @@ json_t *vw_preview_of(vw_adaptation *adaptation, json_t *view) {
          VW_MAX(size[0], size[1]) > 1e6))
         return preview; // the engine names the fault
 
-    double side = VW_MAX(size[0], size[1]);
-    if (adaptation->scale == 0)
-        adaptation->scale = VW_MIN(1, DEFAULT_SIDE / side);
-    // In steps, so that the picture does not shimmer.
-    double scale = round(adaptation->scale * STEPS) / STEPS;
-    scale = VW_MIN(1, VW_MAX(scale, LEAST_SIDE / side));
+    double scale = vw_adapted_scale(adaptation, VW_MAX(size[0], size[1]));
     if (scale == 1)
         return preview;
     json_object_set_new(preview, "size",
                         json_pack("[ii]", (int)VW_MAX(1, round(size[0] * scale)),
                                   (int)VW_MAX(1, round(size[1] * scale))));
     const json_t *given = json_object_get(view, "quality");
-    int quality = (int)(LEAST_QUALITY + (DEFAULT_QUALITY - LEAST_QUALITY) * sqrt(scale));
+    int quality = vw_adapted_quality(scale);
     if (!given || json_number_value(given) > quality)
         json_object_set_new(preview, "quality", json_integer(quality));
     if (scale <= 0.5 && !json_object_get(view, "step"))

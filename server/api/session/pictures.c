@@ -50,17 +50,18 @@ static void fail(vw_pane *pane, vw_status status) {
 }
 
 // Two pictures keep a short link busy. A long one holds more, if it has the room.
-static bool client_is_ready(const vw_pane *pane) {
-    const vw_flow *flow = &pane->session->flow;
-    int messages = pane->session->in_flight[pane->index].messages;
+bool vw_session_takes_picture(const vw_session *session, int pane) {
+    const vw_flow *flow = &session->flow;
+    int messages = session->in_flight[pane].messages;
     return messages < 2 ||
            (messages < VW_MIN(MOST_IN_FLIGHT, 1 + flow->round_trip_s * PICTURES_PER_S) &&
-            pane->session->in_flight[pane->index].bytes < vw_flow_window(flow));
+            session->in_flight[pane].bytes < vw_flow_window(flow));
 }
 
 static void start(vw_pane *pane) {
     vw_session *session = pane->session;
-    if (pane->kind != NONE || pane->wanted == NONE || !client_is_ready(pane))
+    if (pane->kind != NONE || pane->wanted == NONE ||
+        !vw_session_takes_picture(session, pane->index))
         return;
     pane->kind = pane->wanted;
     pane->wanted = NONE;
@@ -161,6 +162,9 @@ vw_status vw_receive_view(vw_session *session, json_t *message, int64_t id) {
     if (json_unpack(message, "{so s?b s?b}", "view", &view, "adapt", &adapt, "moving", &moving) ||
         !(json_is_object(view) || json_is_null(view)))
         return vw_fail(VW_INVALID, "view must be an object, and adapt and moving true or false");
+    if (session->plays)
+        return vw_watch_view(session,
+                             &(vw_view_message){VW_MAX(id, 0), (int)index, view, adapt, moving});
     vw_pane *pane = find_pane(session, (int)index);
     if (!pane)
         return vw_no_memory();
@@ -196,15 +200,22 @@ static vw_pane *next_ready(vw_session *session, bool lossless) {
     return NULL;
 }
 
+void vw_session_frame_picture(vw_session *session, vw_buffer *payload, int tag, const char *about,
+                              const vw_picture_part *part) {
+    vw_session_frame(session, payload, tag, about,
+                     "\"type\":\"picture\",\"id\":%" PRId64 ",\"pane\":%d,\"final\":%s,"
+                     "\"offset\":%zu,\"size\":%zu,\"server_ms\":%.3f",
+                     part->id, part->pane, part->final ? "true" : "false", part->offset, part->size,
+                     part->took_s * 1e3);
+}
+
 // `payload` is the next bytes of a picture of `size`.
 static vw_buffer *frame(vw_pane *pane, vw_buffer *payload, size_t size, int tag) {
     size_t offset = pane->offset;
     pane->offset += payload->size;
-    vw_session_frame(pane->session, payload, tag, pane->work.job.about,
-                     "\"type\":\"picture\",\"id\":%" PRId64 ",\"pane\":%d,\"final\":%s,"
-                     "\"offset\":%zu,\"size\":%zu,\"server_ms\":%.3f",
-                     pane->id, pane->index, pane->kind == PREVIEW ? "false" : "true", offset, size,
-                     pane->took_s * 1e3);
+    vw_session_frame_picture(pane->session, payload, tag, pane->work.job.about,
+                             &(vw_picture_part){pane->id, pane->index, pane->kind != PREVIEW,
+                                                offset, size, pane->took_s});
     if (pane->offset == size) {
         pane->session->service->counters[VW_COUNT_PICTURES]++;
         put_down(pane);
@@ -242,7 +253,9 @@ void vw_picture_arrived(vw_session *session, const vw_sent *message) {
     vw_pane *pane = session->panes[message->tag];
     // Some of the delay was due to the data ahead of it.
     double share = (double)message->bytes / (double)(message->bytes + message->in_flight);
-    if (pane->preview_took_s > 0)
+    if (session->watch)
+        vw_watched_picture_arrived(session, message->tag, session->flow.delay_s * share);
+    else if (pane->preview_took_s > 0)
         vw_adapt(&pane->adaptation, pane->preview_took_s, session->flow.delay_s * share);
 }
 

@@ -123,7 +123,7 @@ vw_status vw_join_room(vw_session *session) {
     session->member = member;
     member->card_json =
         json_pack("{ss sI sb ss sn sn}", "type", "member", "member", (json_int_t)member->number,
-                  "host", session->principal.role != VW_GUEST, "name", "", "pointer", "following");
+                  "host", vw_is_host(&session->principal), "name", "", "pointer", "following");
     post(member, &member->card, vw_json_text(json_incref(member->card_json)));
     return vw_ok();
 }

@@ -101,6 +101,7 @@ static vw_status receive_ack(vw_session *session, json_t *message,
             vw_picture_arrived(session, sent);
     }
     vw_start_pictures(session);
+    vw_resume_watch(session);
     vw_socket_wake(&session->socket);
     return vw_ok();
 }
@@ -109,9 +110,10 @@ static const struct {
     const char *type;
     vw_receiver *receive;
 } receivers[] = {
-    {"ack", receive_ack},        {"view", vw_receive_view},     {"slice", vw_receive_slice},
-    {"pick", vw_receive_pick},   {"cancel", vw_receive_cancel}, {"planes", vw_receive_planes},
-    {"pause", vw_receive_pause}, {"share", vw_receive_share},
+    {"ack", receive_ack},          {"view", vw_receive_view},     {"slice", vw_receive_slice},
+    {"pick", vw_receive_pick},     {"cancel", vw_receive_cancel}, {"planes", vw_receive_planes},
+    {"pause", vw_receive_pause},   {"share", vw_receive_share},   {"clock", vw_receive_clock},
+    {"listen", vw_receive_listen},
 };
 
 static vw_status check_access(const vw_session *session) {
@@ -170,8 +172,8 @@ static vw_buffer *next_notice(vw_session *session) {
 
 // In order of priority.
 static vw_sender *const senders[] = {
-    next_hello,        next_notice,           vw_next_reply,  vw_next_picture,
-    vw_next_room_news, vw_next_picture_piece, vw_next_planes,
+    next_hello,       next_notice,       vw_next_reply,         vw_next_picture,
+    vw_next_of_watch, vw_next_room_news, vw_next_picture_piece, vw_next_planes,
 };
 
 static vw_buffer *next(vw_socket *socket) {
@@ -237,7 +239,7 @@ static void opened(vw_socket *socket) {
     pthread_mutex_lock(&service->lock);
     LIST_INSERT_HEAD(&service->sessions, session, link);
     pthread_mutex_unlock(&service->lock);
-    if (*session->room && VW_FAILED(vw_join_room(session)))
+    if (*session->room && !session->unlisted && VW_FAILED(vw_join_room(session)))
         vw_socket_close(socket, TRY_LATER, "the room is full");
     vw_socket_wake(socket);
 }
@@ -271,6 +273,7 @@ static void closed(vw_socket *socket) {
     vw_leave_room(session);
     vw_close_replies(session);
     vw_close_pictures(session);
+    vw_close_watch(session);
     vw_close_planes(session);
     service->counters[VW_COUNT_SOCKETS]--;
     vw_session_release(session);
@@ -289,6 +292,7 @@ vw_status vw_open_session(vw_visit *visit) {
     VW_TRY(vw_http_check_upgrade(visit->exchange));
     if (*visit->room && !vw_is_name(visit->room))
         return vw_fail(VW_INVALID, VW_BAD_ROOM_NAME);
+    const char *member = vw_http_parameter(visit->exchange, "member");
     json_t *details = NULL;
     VW_TRY(vw_volume_details(visit, &details));
     vw_buffer *text = vw_json_text(details);
@@ -307,6 +311,9 @@ vw_status vw_open_session(vw_visit *visit) {
         .principal = visit->principal,
         .path = path,
         .stream_bytes = json_integer_value(json_object_get(visit->entry, "stream_bytes")),
+        .plays = json_is_false(json_object_get(visit->entry, "still")),
+        .duration_s = json_number_value(json_object_get(visit->entry, "duration_s")),
+        .unlisted = member && strcmp(member, "false") == 0,
         .expel.run = expel,
         .details = text,
     };

@@ -26,6 +26,9 @@ typedef struct vw_session {
     char study[VW_UID_SIZE], volume[VW_ID_SIZE], version[VW_ID_SIZE], room[VW_NAME_SIZE];
     char *path;
     uint64_t stream_bytes;
+    bool plays; // it is a video, or with no duration, a live input
+    double duration_s;
+    bool unlisted; // it has its room's clock, but is not a member
     vw_account account;
 
     // Guarded by the service's lock.
@@ -47,6 +50,7 @@ typedef struct vw_session {
     int next_pane;
     struct vw_planes *planes;
     struct vw_member *member;
+    struct vw_watch *watch;
 } vw_session;
 
 // These close the sessions whose access has ended, and those whose volume has left the store. Any
@@ -76,6 +80,20 @@ __attribute__((format(printf, 5, 6))) vw_buffer *vw_session_frame(vw_session *se
                                                                   const char *about,
                                                                   const char *format, ...);
 
+// The same for a picture, or for the part of one that starts at `offset`.
+typedef struct vw_picture_part {
+    int64_t id;
+    int pane;
+    bool final;
+    size_t offset, size;
+    double took_s;
+} vw_picture_part;
+void vw_session_frame_picture(vw_session *session, vw_buffer *payload, int tag, const char *about,
+                              const vw_picture_part *part);
+
+// Whether the client has taken enough of a pane's earlier pictures.
+bool vw_session_takes_picture(const vw_session *session, int pane);
+
 // Whether the link has room for a piece of a long transfer.
 bool vw_session_has_room(const vw_session *session);
 
@@ -97,6 +115,22 @@ vw_sender vw_next_picture, vw_next_picture_piece;
 void vw_picture_arrived(vw_session *session, const vw_sent *message);
 void vw_start_pictures(vw_session *session);
 void vw_close_pictures(vw_session *session);
+
+// A view message, once it is checked.
+typedef struct vw_view_message {
+    int64_t id;
+    int pane;
+    json_t *view;
+    bool adapt, moving;
+} vw_view_message;
+
+// watch.c takes over the pictures channel where the source plays.
+vw_status vw_watch_view(vw_session *session, const vw_view_message *message);
+vw_receiver vw_receive_clock, vw_receive_listen;
+vw_sender vw_next_of_watch;
+void vw_watched_picture_arrived(vw_session *session, int index, double link_s);
+void vw_resume_watch(vw_session *session);
+void vw_close_watch(vw_session *session);
 
 vw_receiver vw_receive_planes, vw_receive_pause; // planes.c
 vw_sender vw_next_planes;
