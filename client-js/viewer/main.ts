@@ -4,4 +4,8 @@ import { openPanorama } from "./panorama/screen.ts";
 import { App } from "./shell/app.ts";
 import { openVolume } from "./volume/screen.ts";
 
-new App(document.body, { volume: openVolume, panorama: openPanorama, molecule: openMolecule }).start();
+new App(document.body, {
+  volume: openVolume,
+  panorama: openPanorama,
+  molecule: openMolecule,
+}).start();

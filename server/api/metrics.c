@@ -17,6 +17,8 @@ static const struct {
     [VW_COUNT_EXPORTS] = {"exports", "gauge", "Exports that are waiting or being converted"},
     [VW_COUNT_REPLIES] = {"replies_total", "counter", "Slices and picks sent on sockets"},
     [VW_COUNT_PICTURES] = {"pictures_total", "counter", "Pictures sent on sockets"},
+    [VW_COUNT_SHOTS] = {"shots_total", "counter",
+                        "Pictures of video encoded, for one viewer or many"},
     [VW_COUNT_SKIPPED_VIEWS] = {"skipped_views_total", "counter", "Views dropped unrendered"},
     [VW_COUNT_SENT_BYTES] = {"socket_bytes_total", "counter", "Bytes sent on the three channels"},
 };

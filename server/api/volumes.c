@@ -57,9 +57,21 @@ vw_status vw_get_volume(vw_visit *visit) {
     return vw_ok();
 }
 
+// The suffix of the name that a source came with, if a header can hold it as it is.
+static const char *original_suffix(const json_t *entry) {
+    const char *name = json_string_value(json_object_get(entry, "name"));
+    const char *suffix = name ? strrchr(name, '.') : NULL;
+    return suffix && vw_is_name(suffix + 1) ? suffix : "";
+}
+
+// For other kinds of source it is the original, which ends the stored file.
 vw_status vw_get_file(vw_visit *visit) {
     vw_exchange *exchange = visit->exchange;
-    uint64_t size = json_integer_value(json_object_get(visit->entry, "bytes"));
+    const json_t *original = json_object_get(visit->entry, "original_bytes");
+    uint64_t stored = json_integer_value(json_object_get(visit->entry, "bytes"));
+    uint64_t size = original ? (uint64_t)json_integer_value(original) : stored;
+    if (size > stored)
+        return vw_fail(VW_DAMAGED, "the stored file is cut short");
     char tag[VW_NAME_SIZE];
     (void)snprintf(tag, sizeof tag, "\"%s\"",
                    json_string_value(json_object_get(visit->entry, "version")));
@@ -79,10 +91,10 @@ vw_status vw_get_file(vw_visit *visit) {
     if (partial)
         vw_http_add_header(exchange, "Content-Range", "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64,
                            start, end - 1, size);
-    vw_http_add_header(exchange, "Content-Disposition", "attachment; filename=\"%s.vxw\"",
-                       visit->volume);
+    vw_http_add_header(exchange, "Content-Disposition", "attachment; filename=\"%s%s\"",
+                       visit->volume, original ? original_suffix(visit->entry) : ".vxw");
     vw_http_add_header(exchange, "Accept-Ranges", "bytes");
     vw_http_add_header(exchange, "ETag", "%s", tag);
     return vw_http_respond_file(exchange, partial ? 206 : 200, "application/octet-stream", file,
-                                start, end - start);
+                                stored - size + start, end - start);
 }

@@ -10,7 +10,7 @@ typedef vw_status vw_suite(const char *path, const char *device);
 
 vw_suite vw_bench_encode, vw_bench_decode, vw_bench_slices;
 vw_suite vw_bench_casting, vw_bench_pictures, vw_bench_large;
-vw_suite vw_bench_voronoi; // its path is a structure
+vw_suite vw_bench_voronoi;   // its path is a structure
 vw_suite vw_bench_viewports; // takes a panorama instead
 
 // Times cutting and encoding viewports of a loaded sphere.

@@ -21,7 +21,8 @@ static vw_status run(vw_arguments *arguments) {
     const char *device = "auto", *only = NULL;
     const vw_option options[] = {
         {"suite", 0, VW_OPTION_TEXT, &only, "NAME",
-         "only encode, decode, slices, casting, pictures or large; a structure has voronoi, and a panorama viewports"},
+         "only encode, decode, slices, casting, pictures or large; a structure has voronoi, and a "
+         "panorama viewports"},
         VW_DEVICE_OPTION(device),
         {0},
     };

@@ -30,7 +30,7 @@ static const vw_command *const commands[] = {
     &vw_info_command,     &vw_import_command,   &vw_list_command,
     &vw_export_command,   &vw_delete_command,   &vw_verify_command,
     &vw_phantom_command,  &vw_render_command,   &vw_bench_command,
-    &vw_voronoi_command, &vw_doctor_command,
+    &vw_voronoi_command,  &vw_doctor_command,
 #ifdef VW_HAVE_FFMPEG
     &vw_viewport_command,
 #endif

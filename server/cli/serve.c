@@ -46,7 +46,8 @@ static vw_status fill(vw_service *service, void *context) {
     VW_TRY(vw_store_list(service->store, &(vw_query){.limit = 1}, &page));
     bool empty = json_integer_value(json_object_get(page, "total")) == 0;
     json_decref(page);
-    return empty ? import(service, (const char *[]){"--phantom", "--helix", "--sphere"}, 3) : vw_ok();
+    return empty ? import(service, (const char *[]){"--phantom", "--helix", "--sphere"}, 3)
+                 : vw_ok();
 }
 
 static void announce(const vw_service *service) {

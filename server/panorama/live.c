@@ -8,7 +8,7 @@
 
 bool vw_is_live_url(const char *text) {
     static const char *const schemes[] = {"rtsp://", "rtsps://", "rtmp://", "rtmps://",
-                                          "srt://",  "http://",  "https://"};
+                                          "srt://",  "udp://",   "http://", "https://"};
     for (size_t i = 0; i < VW_COUNT(schemes); i++)
         if (strncmp(text, schemes[i], strlen(schemes[i])) == 0)
             return true;
@@ -26,7 +26,7 @@ vw_status vw_next_live_input(const char **list, vw_live_input *input) {
         size - name_size > VW_LIVE_URL_SIZE || !vw_is_live_url(text + name_size + 1))
         return vw_fail(VW_INVALID,
                        "live takes NAME=URL, where the name has letters, digits, '-' or '_', "
-                       "and the URL is rtsp(s), rtmp(s), srt or http(s)");
+                       "and the URL is rtsp(s), rtmp(s), srt, udp or http(s)");
     (void)snprintf(input->name, sizeof input->name, "%.*s", (int)name_size, text);
     (void)snprintf(input->url, sizeof input->url, "%.*s", (int)(size - name_size - 1),
                    text + name_size + 1);

@@ -139,6 +139,7 @@ bool vw_gather_batch(vw_viewport_batch *batch, double now_s, double *next_s) {
 }
 
 void vw_prepare_batch(vw_viewport_batch *batch) {
+    batch->playback->service->counters[VW_COUNT_SHOTS] += batch->shot_count;
     batch->job = (vw_job){
         .question = VW_ASK_VIEWPORTS, .parameters = describe(batch), .done = batch_returned};
 }

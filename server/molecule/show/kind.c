@@ -4,6 +4,7 @@
 #include "server/disk/disk.h"
 #include "server/molecule/show/report.h"
 #include "server/molecule/show/view.h"
+#include "server/render/lane.h"
 #include "server/source/kept.h"
 #include "server/source/kind.h"
 
