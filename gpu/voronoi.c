@@ -183,32 +183,46 @@ static vw_status sum_pieces(const measuring *job, size_t table_bytes) {
     return vw_ok();
 }
 
-// Fills `sums` with the table's slots, and after them one whose `pair` says that it was too small.
-static vw_status sum_faces(measuring *job, size_t slots, vw_face_sums *sums) {
-    size_t bytes = (slots + 1) * sizeof *sums;
-    VW_TRY(vw_queue_alloc(job->queue, bytes, (void **)&job->table.slots));
-    job->table.mask = (uint32_t)slots - 1;
-    job->table.full = (uint32_t *)&job->table.slots[slots].pair;
-    vw_status status = sum_pieces(job, bytes);
-    if (!VW_FAILED(status))
-        status = vw_queue_download(job->queue, sums, job->table.slots, bytes);
-    vw_queue_free(job->queue, job->table.slots);
-    return VW_FAILED(status) ? status : vw_queue_wait(job->queue);
+// Appends a face for each used slot. A GPU's table comes through the queue's pinned memory.
+static vw_status fetch_faces(const measuring *job, size_t slots, vw_face *faces, size_t *count) {
+    const size_t most = VW_STAGING_BYTES / sizeof(vw_face_sums);
+    vw_face_sums *staging = (vw_face_sums *)vw_queue_staging(job->queue);
+    for (size_t first = 0; first < slots; first += most) {
+        size_t part = VW_MIN(most, slots - first);
+        const vw_face_sums *sums = job->table.slots + first;
+        if (staging) {
+            VW_TRY(vw_queue_download(job->queue, staging, sums, part * sizeof *sums));
+            VW_TRY(vw_queue_wait(job->queue));
+            sums = staging;
+        }
+        size_t found = *count;
+        for (const vw_face_sums *slot = sums; slot < sums + part; slot++) {
+            faces[found] = (vw_face){{(uint32_t)(slot->pair >> 32), (uint32_t)slot->pair},
+                                     (double)(int64_t)slot->area * job->area_unit,
+                                     (int64_t)slot->swept};
+            found += slot->pair != 0;
+        }
+        *count = found;
+    }
+    return vw_ok();
 }
 
-// Turns the used slots into faces, in the same memory.
-static size_t convert(const measuring *job, vw_face_sums *sums, size_t slots) {
-    _Static_assert(sizeof(vw_face) == sizeof(vw_face_sums), "a face takes the place of its sums");
-    size_t count = 0;
-    for (size_t i = 0; i < slots; i++) {
-        vw_face_sums slot = sums[i];
-        vw_face face = {{(uint32_t)(slot.pair >> 32), (uint32_t)slot.pair},
-                        (double)(int64_t)slot.area * job->area_unit,
-                        (int64_t)slot.swept};
-        memcpy(sums + count, &face, sizeof face);
-        count += slot.pair != 0;
-    }
-    return count;
+// Sets `full`, and gives no faces, if the table turns out too small.
+static vw_status sum_faces(measuring *job, size_t slots, vw_face *faces, size_t *count,
+                           uint32_t *full) {
+    size_t bytes = slots * sizeof(vw_face_sums) + sizeof *full;
+    VW_TRY(vw_queue_alloc(job->queue, bytes, (void **)&job->table.slots));
+    job->table.mask = (uint32_t)slots - 1;
+    job->table.full = (uint32_t *)(job->table.slots + slots);
+    vw_status status = sum_pieces(job, bytes);
+    if (!VW_FAILED(status))
+        status = vw_queue_download(job->queue, full, job->table.full, sizeof *full);
+    if (!VW_FAILED(status))
+        status = vw_queue_wait(job->queue);
+    if (!VW_FAILED(status) && !*full)
+        status = fetch_faces(job, slots, faces, count);
+    vw_queue_free(job->queue, job->table.slots);
+    return status;
 }
 
 vw_status vw_measure_faces(vw_queue *queue, const vw_packing *packing, uint64_t budget_bytes,
@@ -225,16 +239,13 @@ vw_status vw_measure_faces(vw_queue *queue, const vw_packing *packing, uint64_t 
     while (slots < (size_t)packing->count * SLOTS_PER_ATOM)
         slots *= 2;
     for (; slots <= MOST_SLOTS; slots *= 4) {
-        vw_face_sums *sums = calloc(slots + 1, sizeof *sums);
-        if (!sums)
-            return vw_no_memory();
-        vw_status status = sum_faces(&job, slots, sums);
-        if (!VW_FAILED(status) && !sums[slots].pair) {
-            *count = convert(&job, sums, slots);
-            *faces = (vw_face *)sums;
+        uint32_t full = 0;
+        *count = 0;
+        *faces = malloc(slots * sizeof **faces);
+        vw_status status = *faces ? sum_faces(&job, slots, *faces, count, &full) : vw_no_memory();
+        if (!VW_FAILED(status) && !full)
             return status;
-        }
-        free(sums);
+        free(*faces);
         VW_TRY(status);
     }
     return vw_fail(VW_LIMIT, "the diagram has too many faces");
