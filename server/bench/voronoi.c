@@ -1,6 +1,9 @@
-// Times a structure's diagram: labels over the whole box beside brute force, and then its tables.
+// Times a structure's diagram: labels over the whole box beside brute force, then tables and
+// pictures.
 #include "server/bench/bench.h"
 #include "server/molecule/results.h"
+#include "server/molecule/show/kind.h"
+#include "server/volume/engine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,6 +110,44 @@ static vw_status time_all(trial *job) {
     return vw_ok();
 }
 
+typedef struct showing {
+    vw_engine *engine;
+    vw_input input;
+    int count;
+    bool sliding; // each picture has another probe, so it needs a new diagram
+} showing;
+
+static vw_status show(void *context) {
+    showing *job = context;
+    job->count++;
+    json_t *view = json_pack("{s[ii] sf s{si}}", "size", 1024, 1024, "probe",
+                             VW_USUAL_PROBE + job->sliding * job->count * 1e-4, "camera", "yaw_deg",
+                             job->count * 37);
+    vw_answer answer;
+    vw_status status = vw_engine_answer(
+        job->engine, &(vw_request){VW_ASK_PICTURE, job->input.path, .parameters = view}, &answer);
+    vw_answer_free(&answer);
+    json_decref(view);
+    return status;
+}
+
+static vw_status time_pictures(const char *path, const char *device) {
+    showing job = {0};
+    VW_TRY(vw_molecule_input(path, &job.input));
+    vw_status status = vw_engine_open(&(vw_engine_options){device, 2ULL << 30, 1}, &job.engine);
+    for (int sliding = 0; sliding < 2 && !VW_FAILED(status); sliding++) {
+        double ms = 0;
+        job.sliding = sliding;
+        status = vw_median_ms(show, &job, &ms);
+        if (!VW_FAILED(status))
+            vw_report(ms, "ms", "a JPEG of the cells, 1024^2, %s",
+                      sliding ? "with a new diagram" : "turning");
+    }
+    vw_engine_close(job.engine);
+    vw_input_close(&job.input);
+    return status;
+}
+
 vw_status vw_bench_voronoi(const char *path, const char *device_name) {
     trial job = {0};
     vw_device *device = NULL;
@@ -119,5 +160,5 @@ vw_status vw_bench_voronoi(const char *path, const char *device_name) {
     vw_queue_close(job.queue);
     vw_device_close(device);
     vw_molecule_free(&job.molecule);
-    return status;
+    return VW_FAILED(status) ? status : time_pictures(path, device_name);
 }

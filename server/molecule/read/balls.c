@@ -112,6 +112,8 @@ static vw_status read_row(const layout *table, char *line, vw_records *records) 
     if (table->columns && count > table->columns)
         return vw_fail(VW_INVALID, "the row has %d cells, but the header has %d", count,
                        table->columns);
+    if (count > 0 && (strcasecmp(cells[0], "total") == 0 || strcasecmp(cells[0], "sum") == 0))
+        return vw_fail(VW_INVALID, "a row of totals is not a ball: remove it");
     double values[4];
     for (int i = X; i <= RADIUS; i++) {
         int place = table->places[i];
@@ -127,6 +129,16 @@ static vw_status read_row(const layout *table, char *line, vw_records *records) 
     vw_record record = {{values[X], values[Y], values[Z]}, values[RADIUS], .occupancy = 1};
     VW_TRY(read_names(table, cells, count, &record));
     return vw_add_record(records, &record);
+}
+
+// Spreadsheets write their errors as #DIV/0!, #NAME? and #N/A, which are cells and not comments.
+static void cut_comment(char *line) {
+    char *mark = strchr(line, '#');
+    if (!mark || strncmp(mark, "#N/A", 4) == 0)
+        return;
+    size_t length = 1 + strspn(mark + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    if (length == 1 || (mark[length] != '!' && mark[length] != '?'))
+        *mark = '\0';
 }
 
 static bool is_bare_row(const char *line) {
@@ -146,14 +158,14 @@ vw_status vw_read_balls(char *text, vw_records *records) {
             return vw_at_line(vw_fail(VW_INVALID, "the header must name x, y, z and r, once each"),
                               number);
         if (!started && !named && is_bare_row(line)) {
-            line[strcspn(line, "#")] = '\0';
+            cut_comment(line);
             table = (layout){separator_of(line), {0, 1, 2, 3, -1, -1, -1, -1, -1, -1}, 0};
             started = true;
         }
-        if (started && !table.columns)
-            line[strcspn(line, "#")] = '\0';
-        char first = line[strspn(line, " \t,;|\"")];
-        if (started && first && first != '#')
+        // Under a header, a name in a row may hold the mark too.
+        if (!table.columns || line[strspn(line, " \t\"")] == '#')
+            cut_comment(line);
+        if (started && line[strspn(line, " \t,;|\"")])
             VW_TRY(vw_at_line(read_row(&table, line, records), number));
         started |= named == 4;
     }

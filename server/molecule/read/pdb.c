@@ -133,7 +133,11 @@ vw_status vw_read_pdb(char *text, vw_records *records) {
     const char *line = NULL;
     for (size_t number = 1; (line = vw_next_line(&text)); number++) {
         bool started = records->count && records->list[records->count - 1].model == model;
-        line += strspn(line, " \t");
+        line += strspn(line, " \t\xEF\xBB\xBF"); // joined files keep their byte order marks
+        if (*line && !isprint((unsigned char)*line) &&
+            (strstr(line, "ATOM") || strstr(line, "HETATM")))
+            return vw_at_line(vw_fail(VW_INVALID, "stray bytes stand before the atom's record"),
+                              number);
         if ((starts_with(line, "ATOM") && !isalpha((unsigned char)line[4])) ||
             starts_with(line, "HETATM"))
             VW_TRY(vw_at_line(read_atom(line, model, records), number));
