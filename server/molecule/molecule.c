@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { MOST_TEXT_BYTES = 1 << 30, FIRST_TEXT_BYTES = 1 << 20, HEAD_BYTES = 1024 };
+enum { MOST_TEXT_BYTES = 1 << 30, FIRST_TEXT_BYTES = 1 << 14, HEAD_BYTES = 1024 };
 
 // `bytes` comes from malloc, and ends in a NUL.
 typedef struct text {
