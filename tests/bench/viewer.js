@@ -3,18 +3,19 @@
 //
 //   node tests/bench/viewer.js SCAN [--runs 5] [--round-trip 10] [--patience 10] [opening] [large] [size]
 //
-// SCAN is anything that voxwire imports as one CT. Run `npm pack` or `npm test` in client-js first.
+// SCAN is anything that voxwire imports as one CT. 
 // Each run waits up to --patience seconds for the machine to be idle.
+import { execFileSync } from "node:child_process";
 import { closeSync, openSync, readFileSync, rmSync, writeSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { connect } from "../../client-js/dist/index.js";
+
 import { launch, Pane, wholeVolume } from "../browser/support/browser.js";
 import { startLink } from "../browser/support/proxies.js";
 import { niftiHeader, randoms, Scan } from "../browser/support/scans.js";
-import { scratchFolder, startServer } from "../browser/support/server.js";
+import { ROOT, scratchFolder, startServer } from "../browser/support/server.js";
 import { driveFrames, watchOpening } from "./viewer-page.js";
 
 const MEGABITS = 30;
@@ -43,7 +44,9 @@ function report(what, values, unit, target) {
 
 /** The fewest bytes of the stream, to 1%, whose RMS error over the whole volume is under the limit. */
 async function findCoarseBytes(server) {
-  const client = await connect(server.url, { memoryBytes: 2e9 });
+  execFileSync(process.execPath, [join(ROOT, "client-js/build.js"), "library"]);
+const { connect } = await import("../../client-js/dist/index.js");
+const client = await connect(server.url, { memoryBytes: 2e9 });
   const [{ id, dims, stream_bytes }] = await server.volumes();
   const whole = await client.open(id);
   await whole.load().done;
