@@ -3,7 +3,7 @@
 //
 //   node tests/bench/viewer.js SCAN [--runs 5] [--round-trip 10] [--patience 10] [opening] [large] [size]
 //
-// SCAN is anything that voxwire imports as one CT. 
+// SCAN is anything that voxwire imports as one CT.
 // Each run waits up to --patience seconds for the machine to be idle.
 import { execFileSync } from "node:child_process";
 import { closeSync, openSync, readFileSync, rmSync, writeSync } from "node:fs";
@@ -45,8 +45,8 @@ function report(what, values, unit, target) {
 /** The fewest bytes of the stream, to 1%, whose RMS error over the whole volume is under the limit. */
 async function findCoarseBytes(server) {
   execFileSync(process.execPath, [join(ROOT, "client-js/build.js"), "library"]);
-const { connect } = await import("../../client-js/dist/index.js");
-const client = await connect(server.url, { memoryBytes: 2e9 });
+  const { connect } = await import("../../client-js/dist/index.js");
+  const client = await connect(server.url, { memoryBytes: 2e9 });
   const [{ id, dims, stream_bytes }] = await server.volumes();
   const whole = await client.open(id);
   await whole.load().done;
