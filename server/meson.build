@@ -15,6 +15,7 @@ subdir('panorama')
 subdir('render')
 subdir('source')
 subdir('store')
+subdir('tracking')
 subdir('volume')
 subdir('worker')
 

@@ -6,6 +6,7 @@ dependencies:
   - pytest=9
   - numpy=2
   - pillow=12
+  - scipy=1
   - pydicom=3.0
   - nibabel=5.4
   - simpleitk=2.5

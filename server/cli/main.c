@@ -20,6 +20,7 @@ extern const vw_command vw_bench_command;
 extern const vw_command vw_render_command;
 extern const vw_command vw_voronoi_command;
 extern const vw_command vw_serve_command;
+extern const vw_command vw_track_command;
 extern const vw_command vw_doctor_command;
 extern const vw_command vw_worker_command;
 extern const vw_command vw_load_command;
@@ -30,7 +31,7 @@ static const vw_command *const commands[] = {
     &vw_info_command,     &vw_import_command,   &vw_list_command,
     &vw_export_command,   &vw_delete_command,   &vw_verify_command,
     &vw_phantom_command,  &vw_render_command,   &vw_bench_command,
-    &vw_voronoi_command,  &vw_doctor_command,
+    &vw_voronoi_command,  &vw_track_command,    &vw_doctor_command,
 #ifdef VW_HAVE_FFMPEG
     &vw_viewport_command,
 #endif

@@ -3,6 +3,7 @@ cli_sources = files(
   'doctor.c',
   'main.c',
   'render.c',
+  'track.c',
 )
 server_sources += files('command.c')
 cli_sources += files('environment.c', 'delete.c', 'export.c', 'list.c')

@@ -1,1 +1,1 @@
-server_sources += files('disk.c', 'scratch.c')
+server_sources += files('disk.c', 'rows.c', 'scratch.c')

@@ -5,6 +5,7 @@ dependencies:
   - python=3.12
   - numpy=2
   - pillow=12
+  - scipy=1
   - nibabel=5.4
   - pydicom=3.0
   - python-xxhash=3

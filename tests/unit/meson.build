@@ -10,6 +10,7 @@ unit_tests = [
   'scans',
   'scheduling',
   'sphere',
+  'tracking',
   'views',
   'voronoi',
 ]
