@@ -74,10 +74,13 @@ typedef struct vw_taps {
     vw_ints first, weights;
 } vw_taps;
 
-VW_INLINE vw_taps vw_taps_at(vw_texels texels, vw_floats x, vw_floats y) {
-    const float offset = 0.5F - 0.5F * VW_WHOLE;
-    vw_ints column = vw_to_ints(x * (float)VW_WHOLE + offset),
-            row = vw_to_ints(y * (float)VW_WHOLE + offset);
+// From texels to the steps of a weight, such that dropping the fraction rounds.
+VW_INLINE vw_floats vw_in_steps(vw_floats texel) {
+    return texel * (float)VW_WHOLE + (0.5F - 0.5F * VW_WHOLE);
+}
+
+VW_INLINE vw_taps vw_taps_at(vw_texels texels, vw_floats x_steps, vw_floats y_steps) {
+    vw_ints column = vw_to_ints(x_steps), row = vw_to_ints(y_steps);
     vw_ints across = column & (VW_WHOLE - 1), down = row & (VW_WHOLE - 1);
     return (vw_taps){(row >> VW_WEIGHT_BITS) * texels.row + (column >> VW_WEIGHT_BITS),
                      ((across << 8) - across + VW_WHOLE) | down << (31 - VW_WEIGHT_BITS)};
@@ -100,7 +103,7 @@ VW_INLINE vw_colour vw_fetch_taps(vw_texels texels, const vw_taps *taps) {
 }
 
 VW_INLINE vw_colour vw_fetch(vw_texels texels, vw_floats x, vw_floats y) {
-    vw_taps taps = vw_taps_at(texels, x, y);
+    vw_taps taps = vw_taps_at(texels, vw_in_steps(x), vw_in_steps(y));
     return vw_fetch_taps(texels, &taps);
 }
 

@@ -127,31 +127,31 @@ VW_INLINE void store_pixels(uint8_t *out, vw_colour colour, int32_t count) {
 
 // Only a patch's top, middle and bottom are projected. Its rows lie on a parabola through them, to
 // within 1/20 of a texel, unless it spans a wide angle or bends much, as at the seam and the poles.
-VW_INLINE void place_patch(const vw_lens *lens, const vw_level *level, int32_t x, int32_t y,
-                           vw_place places[PATCH_ROWS]) {
-    const float half = (PATCH_ROWS - 1) / 2.0F, width = (float)level->width;
-    vw_place known[3];
-    VW_UNROLL
-    for (int i = 0; i < 3; i++)
-        known[i] =
-            vw_place_of(vw_ray_of(lens, lanes_from(x), vw_splat((float)y + (float)i * half)));
-    vw_place slope = {known[2].x - known[0].x, known[2].y - known[0].y};
-    vw_place bend = {known[0].x + known[2].x - 2 * known[1].x,
-                     known[0].y + known[2].y - 2 * known[1].y};
+typedef struct parabola {
+    vw_place middle, slope, bend; // from -1 at the first row to 1 past the last
+    bool fits;
+} parabola;
+
+static const float HALF_PATCH = PATCH_ROWS / 2.0F;
+
+VW_INLINE vw_place project(const vw_lens *lens, int32_t x, float y) {
+    return vw_place_of(vw_ray_of(lens, lanes_from(x), vw_splat(y)));
+}
+
+// `edge` holds the places of the patch's first row, and gets those of the next patch down.
+VW_INLINE parabola fit_parabola(const vw_lens *lens, const vw_level *level, int32_t x, int32_t y,
+                                vw_place *edge) {
+    const vw_place known[3] = {*edge, project(lens, x, (float)y + HALF_PATCH),
+                               project(lens, x, (float)y + PATCH_ROWS)};
+    *edge = known[2];
+    vw_place slope = {(known[2].x - known[0].x) / 2, (known[2].y - known[0].y) / 2};
+    vw_place bend = {known[2].x - known[1].x - slope.x, known[2].y - known[1].y - slope.y};
     vw_floats turns = vw_max(vw_abs(slope.x), 0.5F * vw_abs(slope.y));
-    if (vw_any((turns * turns * turns * width > 0.08F) |
-               (vw_max(vw_abs(bend.x) * width, vw_abs(bend.y) * (float)level->height) > 2.0F))) {
-        VW_NO_UNROLL
-        for (int row = 0; row < PATCH_ROWS; row++)
-            places[row] = vw_place_of(vw_ray_of(lens, lanes_from(x), vw_splat((float)(y + row))));
-        return;
-    }
-    VW_UNROLL
-    for (int row = 0; row < PATCH_ROWS; row++) {
-        float t = (float)row / half - 1;
-        places[row] = (vw_place){known[1].x + t / 2 * (slope.x + t * bend.x),
-                                 known[1].y + t / 2 * (slope.y + t * bend.y)};
-    }
+    vw_floats texels =
+        vw_max(vw_abs(bend.x) * (float)level->width, vw_abs(bend.y) * (float)level->height);
+    return (parabola){
+        known[1], slope, bend,
+        !vw_any((turns * turns * turns * (float)level->width > 0.01F) | (texels > 1.0F))};
 }
 
 typedef struct patch {
@@ -159,14 +159,22 @@ typedef struct patch {
     float share; // of the second level
 } patch;
 
-// Finding all of a tile's taps first lets their texels arrive before they are needed.
-VW_INLINE void plan_patch(vw_texels texels, const vw_level *level,
-                          const vw_place places[PATCH_ROWS], vw_taps taps[PATCH_ROWS]) {
-    const vw_level own = *level;
+// Finding all of a strip's taps first lets their texels arrive before they are needed.
+VW_INLINE void plan_smoothly(vw_texels texels, const vw_level *level, const parabola *p,
+                             vw_taps taps[PATCH_ROWS]) {
+    const float across = (float)(level->width * VW_WHOLE), down = (float)(level->height * VW_WHOLE);
+    vw_place middle = vw_on_level(level, p->middle);
+    middle = (vw_place){vw_in_steps(middle.x), vw_in_steps(middle.y)};
+    const vw_place slope = {p->slope.x * across, p->slope.y * down},
+                   bend = {p->bend.x * across, p->bend.y * down};
     VW_UNROLL
     for (int row = 0; row < PATCH_ROWS; row++) {
-        vw_place at = vw_on_level(&own, places[row]);
-        taps[row] = vw_taps_at(texels, at.x, at.y);
+        float t = (float)row / HALF_PATCH - 1;
+        taps[row] = vw_taps_at(texels, middle.x + t * (slope.x + t * bend.x),
+                               middle.y + t * (slope.y + t * bend.y));
+    }
+    VW_UNROLL
+    for (int row = 0; row < PATCH_ROWS; row++) {
         const uint32_t *first =
             texels.first +
             ((const volatile uint32_t *)&taps[row].first)[row * VW_LANES / 8 % VW_LANES];
@@ -175,8 +183,19 @@ VW_INLINE void plan_patch(vw_texels texels, const vw_level *level,
     }
 }
 
+static void plan_exactly(vw_texels texels, const vw_level *level, const vw_lens *lens, int32_t x,
+                         int32_t y, patch *out) {
+    for (int row = 0; row < PATCH_ROWS; row++) {
+        vw_place place = project(lens, x, (float)(y + row));
+        for (int i = 0; i <= (out->share > 0); i++) {
+            vw_place at = vw_on_level(level + i, place);
+            out->taps[i][row] = vw_taps_at(texels, vw_in_steps(at.x), vw_in_steps(at.y));
+        }
+    }
+}
+
 static void cut_strip(vw_texels texels, const vw_levels *levels, const vw_lens *lens, int32_t left,
-                      int32_t top) {
+                      int32_t top, vw_place *edges) {
     patch patches[VW_TILE_WIDTH / VW_LANES];
     const int32_t right = VW_MIN(left + VW_TILE_WIDTH, lens->width),
                   rows = VW_MIN(PATCH_ROWS, lens->height - top);
@@ -188,21 +207,23 @@ static void cut_strip(vw_texels texels, const vw_levels *levels, const vw_lens *
         float wanted = lens->middle_level > 0
                            ? vw_level_for(levels, lens, middle, (float)top + (float)(rows - 1) / 2)
                            : 0;
-        for (int32_t y = 0; y < rows; y++)
-            __builtin_prefetch(out + y * row_bytes + 3 * x, 1);
+        for (int32_t y = 0; y < rows && x % 16 == 0; y++)
+            __builtin_prefetch(out + y * row_bytes + 3 * x + 47, 1);
         const vw_level *level = &levels->at[(int)wanted];
         next->share = wanted - floorf(wanted);
-        vw_place places[PATCH_ROWS];
-        place_patch(lens, level, x, top, places);
         if (lens->filter == VW_BICUBIC) {
             for (int32_t y = 0; y < rows; y++)
                 store_pixels(out + y * row_bytes + 3 * x,
-                             vw_sample(texels, level, next->share, places[y], VW_BICUBIC),
+                             vw_sample(texels, level, next->share,
+                                       project(lens, x, (float)(top + y)), VW_BICUBIC),
                              right - x);
             continue;
         }
-        for (int i = 0; i <= (next->share > 0); i++)
-            plan_patch(texels, level + i, places, next->taps[i]);
+        parabola places = fit_parabola(lens, level, x, top, edges++);
+        if (!places.fits)
+            plan_exactly(texels, level, lens, x, top, next);
+        for (int i = 0; places.fits && i <= (next->share > 0); i++)
+            plan_smoothly(texels, level + i, &places, next->taps[i]);
     }
     for (int32_t y = 0; lens->filter == VW_BILINEAR && y < rows; y++, out += row_bytes) {
         next = patches;
@@ -217,8 +238,11 @@ static void cut_strip(vw_texels texels, const vw_levels *levels, const vw_lens *
 
 static void cut_tile(const uint32_t *texels, const vw_levels *levels, const vw_lens *lens,
                      int32_t left, int32_t top) {
+    vw_place edges[VW_TILE_WIDTH / VW_LANES];
+    for (int i = 0; i < VW_TILE_WIDTH / VW_LANES; i++)
+        edges[i] = project(lens, left + i * VW_LANES, (float)top);
     for (int32_t y = top; y < VW_MIN(top + VW_TILE_HEIGHT, lens->height); y += PATCH_ROWS)
-        cut_strip((vw_texels){texels, levels->width}, levels, lens, left, y);
+        cut_strip((vw_texels){texels, levels->width}, levels, lens, left, y, edges);
 }
 
 #define LOOPS_WITH(lanes) vw_viewport_loops_##lanes

@@ -3,7 +3,7 @@
 
 #include "gpu/kernels/panorama.h"
 
-enum { VW_TILE_WIDTH = 96, VW_TILE_HEIGHT = 48 };
+enum { VW_TILE_WIDTH = 48, VW_TILE_HEIGHT = 96 };
 
 typedef struct vw_viewport_loops {
     void (*convert_row)(const vw_frame_colours *colours, int32_t y, uint32_t *row);

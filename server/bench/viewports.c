@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { SIDE = 480, PICTURE_BYTES = 3 * SIDE * SIDE, GPU_BATCH = 1000, CPU_BATCH = 32 };
+enum { SIDE = 480, PICTURE_BYTES = 3 * SIDE * SIDE, GPU_BATCH = 1000, CPU_BATCH = 64 };
 
 typedef struct cutting {
     vw_queue *queue;
