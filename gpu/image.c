@@ -148,9 +148,9 @@ vw_status vw_image_encode_batch(vw_image_encoder *encoder, const vw_image *image
 
 static vw_status encode_on_gpu(vw_image_encoder *encoder, const vw_image *image, uint8_t **bytes,
                                size_t *size) {
-    vw_jpeg jpeg;
+    vw_jpeg jpeg = {0};
     VW_TRY(vw_image_encode_batch(encoder, image, 1, &jpeg));
-    *bytes = malloc(jpeg.size);
+    *bytes = jpeg.bytes ? malloc(jpeg.size) : NULL;
     if (!*bytes)
         return vw_no_memory();
     memcpy(*bytes, jpeg.bytes, jpeg.size);

@@ -163,7 +163,7 @@ bool vw_read_record(const uint8_t **at, const uint8_t *end, vw_type type, vw_bri
     if (end - start < VW_MAX_RECORD_BYTES)
         start = __builtin_memcpy(copy, start, (size_t)(end - start));
     const uint8_t *next = start;
-    uint32_t bytes = vw_type_bytes(type), mask = UINT32_MAX >> (32 - 8 * bytes);
+    uint32_t bytes = vw_type_bytes(vw_brick_type(type)), mask = UINT32_MAX >> (32 - 8 * bytes);
     *brick = (vw_brick){.flags = (uint8_t)get(&next, 1)};
     brick->max = brick->min = (uint32_t)get(&next, bytes);
     if (vw_kind(brick) != VW_CONSTANT)

@@ -139,7 +139,7 @@ static vw_status cut(vw_queue *queue, const vw_sphere *sphere, const vw_lens *le
     for (const vw_lens *lens = lenses; lens < lenses + count; lens++)
         for (int32_t top = 0; top < lens->height; top += VW_TILE_HEIGHT)
             for (int32_t left = 0; left < lens->width; left += VW_TILE_WIDTH)
-                *next++ = tile_at(lens, left, top);
+                *next++ = tile_at(lens, left, top); // NOLINT(*ArrayBound): as counted above
     qsort(tiles, own.tile_count, sizeof *tiles, in_order);
     own.tiles = tiles;
     vw_status status = vw_parallel(VW_CEIL_DIV(own.tile_count, TILES_PER_TASK), cut_tiles, &own);

@@ -55,7 +55,7 @@ VW_INLINE void widen_chroma(const vw_frame *frame, float *samples, int shift, fl
     float places[4];
     for (int phase = 0; phase < 1 << shift; phase++)
         places[phase] = vw_chroma_place(frame, 0, phase);
-    samples[-1] = samples[0];
+    samples[-1] = samples[0]; // NOLINT(*uninitialized*): a frame is never empty
     samples[count] = samples[count - 1];
     for (ptrdiff_t x = 0; x < count; x++)
         for (int phase = 0; phase < 1 << shift; phase++)

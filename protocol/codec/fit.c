@@ -75,7 +75,7 @@ static void observe(const pass *p, const vw_lane *line, int length, equations su
             columns[k][i] = (float)(int32_t)(line[at[k] * strides[p->axis]] - origin);
         float error = columns[VW_FIT_TAPS][i];
         for (int k = first; k < end; k++)
-            error -= columns[k][i] * (float)p->filter->taps[k / 2][k % 2] / UNIT;
+            error -= columns[k][i] * (float)((const int8_t *)p->filter)[k] / UNIT;
         energy += error * error;
     }
     float weight = 1 / (energy / (float)odds + 1);
@@ -92,7 +92,7 @@ static void observe(const pass *p, const vw_lane *line, int length, equations su
 
 VW_INLINE void split_line(vw_lane *line, ptrdiff_t step, int room, int length,
                           const vw_lifter *lifter) {
-    vw_lane halves[MAX_ROOM];
+    vw_lane halves[MAX_ROOM] = {0};
     vw_lift(line, step, halves, halves + room / 2, 1, room, length, lifter);
     for (int i = 0; i < room; i++)
         line[i * step] = halves[i];
@@ -184,7 +184,7 @@ static void settle(const pass *p, const equations sums) {
     fitted[BESIDE] += p->keeps_constants ? 1 - total : 0;
     for (int k = 0; k < VW_FIT_TAPS; k++) {
         // The margin is for the rounding errors that one tap takes up.
-        double most = k == BEHIND_ODD ? MAX_FEEDBACK : (double)(INT8_MAX - VW_FIT_TAPS / 2) / UNIT;
+        double most = k == BEHIND_ODD ? MAX_FEEDBACK : (INT8_MAX - VW_FIT_TAPS / 2.0) / UNIT;
         if (!isfinite(fitted[k]))
             return;
         if (fabs(fitted[k]) > most)

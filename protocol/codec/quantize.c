@@ -180,12 +180,13 @@ VW_VECTORIZED static void centre(vw_quantized *q) {
         sum += above;
     }
     q->brick.mean =
-        (uint8_t)VW_MIN((sum * 256 / (depth * VW_SLICE_VOXELS) + range / 2) / range, 255);
+        (uint8_t)VW_MIN((sum * 256 / VW_MAX(depth * VW_SLICE_VOXELS, 1) + range / 2) / range, 255);
     int32_t middle = vw_centre(&q->brick);
     for (int z = 0; z < depth; z++) {
         int32_t *slice = (int32_t *)q->integers.at[z];
         for (int i = 0; i < VW_SLICE_VOXELS; i++)
-            slice[i] = (i % VW_BRICK_X < width) & (i / VW_BRICK_X < height) ? slice[i] - middle : 0;
+            slice[i] =
+                ((i % VW_BRICK_X < width) & (i / VW_BRICK_X < height)) ? slice[i] - middle : 0;
     }
     memset((char *)q->integers.at + depth * sizeof q->integers.at[0], 0,
            (VW_BRICK_Z - depth) * sizeof q->integers.at[0]);
@@ -195,7 +196,7 @@ void vw_quantize(const vw_source *source, vw_quantized *quantized) {
     vw_brick *brick = &quantized->brick;
     *brick = (vw_brick){.size = {source->size[0], source->size[1], source->size[2]}};
     size_t count = (size_t)source->size[2] * VW_SLICE_VOXELS;
-    uint32_t sign = 1U << (8 * vw_type_bytes(source->type) - 1);
+    uint32_t sign = 1U << (8 * vw_type_bytes(vw_brick_type(source->type)) - 1);
     bool is_signed = source->type == VW_I8 || source->type == VW_I16 || source->type == VW_I32;
     load(source, quantized);
     uint32_t changing = survey(quantized, count, is_signed ? sign : 0);

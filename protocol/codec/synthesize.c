@@ -39,6 +39,7 @@ VW_INLINE int unpack_half(const vw_planes *planes, size_t family, size_t half, i
 }
 
 VW_INLINE vw_lane join_octets(const vw_tile_bytes *bytes, int octets, int z, int first) {
+    // NOLINTNEXTLINE(*ArrayBound): unpack_half gives 1 to VW_OCTETS
     vw_lane lane = vw_widen((const int8_t *)bytes->at[octets - 1][z] + first);
     for (int octet = octets - 2; octet >= 0; octet--)
         lane = lane << 8 | (vw_widen((const int8_t *)bytes->at[octet][z] + first) & 0xff);

@@ -24,6 +24,7 @@ typedef struct plan {
     size_t table_bytes;
     vw_segment *segments;
     vw_brick *bricks;
+    uint32_t count;
     vw_bank *banks;
     piece *pieces;
     size_t piece_count, piece_room;
@@ -57,7 +58,7 @@ static vw_status plan_tables(const vw_index *index, uint64_t end, const uint32_t
         brick.first_segment = segments;
         brick.received = vw_usable_segments(index, list[i], end, lowest);
         segments += brick.received;
-        p->bricks[i] = brick;
+        p->bricks[p->count++] = brick;
     }
     return vw_ok();
 }
@@ -85,11 +86,10 @@ static vw_status add_blocks(plan *p, uint32_t plane, uint64_t from, uint64_t to)
     return vw_ok();
 }
 
-static vw_status plan_plane(const vw_index *index, uint32_t number, const uint32_t *list,
-                            uint32_t count, plan *p) {
+static vw_status plan_plane(const vw_index *index, uint32_t number, const uint32_t *list, plan *p) {
     const vw_plane *plane = &index->planes[number];
     uint64_t held = 0; // the data so far ends with this plane's bytes up to here
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < p->count; i++) {
         const vw_brick *brick = &p->bricks[i];
         uint32_t k = (uint32_t)(vw_top_plane(brick) - plane->number);
         if (k >= brick->received)
@@ -115,7 +115,7 @@ static vw_status make_plan(vw_file *file, const uint32_t *list, uint32_t count, 
     VW_TRY(vw_file_index(file, &index, &end));
     VW_TRY(plan_tables(index, end, list, count, vw_lowest_plane(threshold), p));
     for (uint32_t plane = 0; plane < index->planes_added; plane++)
-        VW_TRY(plan_plane(index, plane, list, count, p));
+        VW_TRY(plan_plane(index, plane, list, p));
     return vw_ok();
 }
 
@@ -180,7 +180,8 @@ static vw_status load(const vw_file *file, vw_queue *queue, const plan *p, vw_br
         .banks = (const vw_bank *)(memory + ((uint8_t *)p->banks - p->tables)),
         .data = data,
     };
-    for (const vw_brick *brick = p->bricks; brick < (const vw_brick *)p->banks; brick++) {
+    for (uint32_t i = 0; i < p->count; i++) {
+        const vw_brick *brick = &p->bricks[i];
         vw_batch *batch = &bricks->batch;
         batch->most_planes = VW_MAX(batch->most_planes, VW_MIN(brick->received, brick->planes));
         batch->has_wide |= vw_kind(brick) == VW_WIDE;

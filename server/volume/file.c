@@ -148,10 +148,9 @@ vw_status vw_file_index(vw_file *file, const vw_index **index, uint64_t *end) {
         drop_index(file);
     file->indexed = !VW_FAILED(status);
     pthread_mutex_unlock(&file->lock);
-    VW_TRY(status);
     *index = &file->index;
-    *end = vw_checkable_end(*index, file->limit);
-    return vw_ok();
+    *end = VW_FAILED(status) ? 0 : vw_checkable_end(*index, file->limit);
+    return status;
 }
 
 vw_status vw_file_read_blocks(const vw_file *file, uint32_t plane, uint64_t offset, size_t size,

@@ -46,7 +46,7 @@ static vw_status open_temporary(const char *folder, int *descriptor) {
     return vw_ok();
 }
 
-static vw_status prepare(vw_writer *writer, const char *path) {
+static vw_status open_files(vw_writer *writer, const char *path) {
     const vw_shape *shape = &writer->shape;
     if (path) {
         VW_TRY(vw_draft_open(path, &writer->draft));
@@ -55,17 +55,19 @@ static vw_status prepare(vw_writer *writer, const char *path) {
     for (int i = 0; i < TEMPORARY_FILES; i++)
         VW_TRY(open_temporary(path ? writer->draft.scratch : NULL, &writer->temporary[i]));
     VW_TRY(vw_spill_open(shape, writer->temporary[PLANES_FILE], &writer->spill));
-    VW_TRY(vw_trailer_open(writer->temporary[HEADERS_FILE], &writer->trailer));
+    return vw_trailer_open(writer->temporary[HEADERS_FILE], &writer->trailer);
+}
+
+static bool allocate(vw_writer *writer) {
+    const vw_shape *shape = &writer->shape;
     uint32_t layers = vw_layer(shape, 1, 0), depth = VW_MIN(shape->dims[2], VW_BRICK_Z);
     writer->slab = malloc(depth * slice_bytes(shape));
     writer->layer = malloc(layers > 1 ? depth * slice_voxels(shape) * sizeof(uint32_t) : 1);
     writer->fitters = malloc(layers * sizeof(vw_fitter));
     writer->bricks = malloc(vw_bricks_per_slab(shape) * sizeof(vw_coded_brick));
-    if (!writer->slab || !writer->layer || !writer->fitters || !writer->bricks)
-        return vw_no_memory();
-    for (uint32_t i = 0; i < layers; i++)
+    for (uint32_t i = 0; writer->fitters && i < layers; i++)
         vw_start_fitter(&writer->fitters[i]);
-    return vw_ok();
+    return writer->slab && writer->layer && writer->fitters && writer->bricks;
 }
 
 // Without a path, all stays in memory.
@@ -77,7 +79,11 @@ vw_status vw_writer_open(const char *path, const vw_shape *shape, vw_writer **wr
     if (!opened)
         return vw_no_memory();
     *opened = (vw_writer){.shape = *shape, .temporary = {-1, -1}};
-    vw_status status = prepare(opened, path);
+    if (!allocate(opened)) {
+        vw_writer_close(opened);
+        return vw_no_memory();
+    }
+    vw_status status = open_files(opened, path);
     if (VW_FAILED(status))
         vw_writer_close(opened);
     else
@@ -184,9 +190,10 @@ vw_status vw_writer_finish(vw_writer *writer, const vw_description *description,
                           write_file(writer, description, identity, writer->draft.descriptor));
 }
 
-static vw_status finish_in_memory(vw_writer *writer, int descriptor, uint8_t **bytes,
-                                  size_t *size) {
+static vw_status write_in_memory(vw_writer *writer, const void *voxels, int descriptor,
+                                 uint8_t **bytes, size_t *size) {
     vw_description description = vw_description_default();
+    VW_TRY(vw_writer_add_slices(writer, voxels, writer->shape.dims[2] * writer->shape.times));
     VW_TRY(write_file(writer, &description, NULL, descriptor));
     *size = lseek(descriptor, 0, SEEK_END);
     *bytes = malloc(*size);
@@ -202,12 +209,11 @@ vw_status vw_encode_stream(const vw_shape *shape, const void *voxels, uint8_t **
                            size_t *size) {
     vw_writer *writer = NULL;
     int descriptor = -1;
-    VW_TRY(vw_writer_open(NULL, shape, &writer));
-    vw_status status = vw_writer_add_slices(writer, voxels, shape->dims[2] * shape->times);
-    if (!VW_FAILED(status))
+    vw_status status = vw_writer_open(NULL, shape, &writer);
+    if (writer)
         status = open_temporary(NULL, &descriptor);
-    if (!VW_FAILED(status)) {
-        status = finish_in_memory(writer, descriptor, bytes, size);
+    if (descriptor >= 0) {
+        status = write_in_memory(writer, voxels, descriptor, bytes, size);
         close(descriptor);
     }
     vw_writer_close(writer);

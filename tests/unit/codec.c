@@ -11,7 +11,7 @@ static long cases = 3L * VW_TYPE_COUNT * CONTENTS;
 
 static void check_random_box(const volume *v, vw_file *file, vw_queue *queue, uint64_t *seed) {
     const uint32_t *dims = v->shape.dims;
-    vw_read read = {.time = next_random(seed) % v->shape.times};
+    vw_read read = {.time = v->shape.times > 1 ? next_random(seed) % v->shape.times : 0};
     for (int axis = 0; axis < 3; axis++) {
         read.box.origin[axis] = next_random(seed) % dims[axis];
         read.box.size[axis] = 1 + next_random(seed) % (dims[axis] - read.box.origin[axis]);

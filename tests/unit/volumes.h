@@ -48,18 +48,18 @@ static inline void fill_volume(volume *v, content kind, uint64_t *seed) {
     for (size_t i = 0; i < v->count; i++) {
         size_t at = i / v->shape.channels, x = at % dims[0], y = at / dims[0] % dims[1],
                z = at / dims[0] / dims[1];
+        size_t channel = i % v->shape.channels, region = (x + z) / 23 * 7 + (y * y + x) / 400 % 3;
         uint64_t noise = (uint64_t)next_random(seed) << 32 | next_random(seed),
                  top = 1ULL << (bits - 1);
         double wave =
-            height * (1 + sin(0.2 * x + 0.1 * z + i % v->shape.channels) * cos(0.15 * y)) / 2 +
-            noise % grain;
+            height * (1 + sin(0.2 * x + 0.1 * z + channel) * cos(0.15 * y)) / 2 + noise % grain;
         const uint64_t extremes[] = {0, top - 1, top, UINT64_MAX, 0x7f800000, 0xff800000, 1};
         if (kind == NOISE || kind == EXTREMES)
             set_value(v, i, 0, kind == NOISE ? noise : extremes[noise % VW_COUNT(extremes)], true);
         else if (kind == PADDED)
             set_value(v, i, x + y < 20 || x > y + 30 ? 0 : 50 + wave / 4, 0, false);
         else if (kind == REGIONS)
-            set_value(v, i, (double)((x + z) / 23 * 7 + (y * y + x) / 400 % 3), 0, false);
+            set_value(v, i, (double)region, 0, false);
         else if (kind == SPARSE)
             set_value(v, i, noise % 499 ? 0 : wave * scale, 0, false);
         else
