@@ -51,8 +51,9 @@ static void accept_one(uv_stream_t *listener, int error) {
     int descriptor = -1;
     if (uv_accept(listener, (uv_stream_t *)tcp) == 0 &&
         uv_fileno((uv_handle_t *)tcp, &descriptor) == 0) {
-        if (http->census < http->options.most_connections &&
-            (descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) >= 0) {
+        bool has_room = http->census < http->options.most_connections;
+        descriptor = has_room ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+        if (descriptor >= 0) {
             vw_connection_accept(http, http->loops[http->next_loop], descriptor);
             http->next_loop = (http->next_loop + 1) % http->loop_count;
         } else if (!http->options.tls) {
