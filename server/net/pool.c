@@ -32,8 +32,8 @@ static void *run_calls(void *argument) {
 void vw_pool_post(vw_pool *pool, vw_call *call) {
     pthread_mutex_lock(&pool->lock);
     TAILQ_INSERT_TAIL(&pool->calls, call, link);
+    pthread_cond_signal(&pool->posted); // once the lock is free, the pool may be gone
     pthread_mutex_unlock(&pool->lock);
-    pthread_cond_signal(&pool->posted);
 }
 
 vw_status vw_pool_open(int threads, vw_pool **opened) {
