@@ -11,6 +11,7 @@ enum {
 };
 
 static const double QUEUE_S = 0.020;
+static const double BURST_GAIN = 1.5;
 static const double RATE_PERIOD_S = 0.25;
 static const double ROUND_TRIP_LIFE_S = 2;
 
@@ -20,7 +21,13 @@ uint64_t vw_flow_window(const vw_flow *flow) {
     bool probing =
         flow->delay_s < QUEUE_S / 2 && flow->delivered_s - flow->grown_s < 2 * flow->round_trip_s;
     double span_s = flow->round_trip_s + (probing ? VW_MAX(QUEUE_S, flow->round_trip_s) : QUEUE_S);
-    double window = VW_MAX(flow->rates[0], flow->rates[1]) * span_s;
+    double rate = VW_MAX(flow->rates[0], flow->rates[1]);
+    // A busy client acknowledges in bursts, and the link must not run dry between them.
+    double spare = VW_MAX(flow->bursts[0], flow->bursts[1]) - rate * span_s;
+    // A path that has got longer looks the same. Only emptying it tells its round trip.
+    if (spare > 0 && flow->delivered_s - flow->round_trip_measured_s > ROUND_TRIP_LIFE_S)
+        return LEAST_WINDOW;
+    double window = rate * span_s + (spare > 0 ? spare * BURST_GAIN : 0);
     return (uint64_t)VW_CLAMP(window, flow->delivered < FIRST_WINDOW ? FIRST_WINDOW : LEAST_WINDOW,
                               MOST_WINDOW);
 }
@@ -65,6 +72,8 @@ static void measure_rate(vw_flow *flow, const vw_sent *message, double now_s) {
     if (now_s - flow->rates_since_s > VW_MAX(RATE_PERIOD_S, 4 * flow->round_trip_s)) {
         flow->rates[1] = flow->rates[0];
         flow->rates[0] = 0;
+        flow->bursts[1] = flow->bursts[0];
+        flow->bursts[0] = 0;
         flow->rates_since_s = now_s;
     }
     // Acknowledgements that come in a burst would overstate the rate, but data cannot arrive
@@ -80,8 +89,18 @@ static void measure_rate(vw_flow *flow, const vw_sent *message, double now_s) {
     flow->grown_to = VW_MIN(flow->grown_to, VW_MAX(flow->rates[0], flow->rates[1]));
 }
 
+// A burst is a run of acknowledgements that come much faster than the link could deliver.
+static void measure_burst(vw_flow *flow, const vw_sent *message, double now_s) {
+    double deliverable = VW_MAX(flow->rates[0], flow->rates[1]) * (now_s - flow->delivered_s);
+    bool hurried = 4 * deliverable < (double)message->bytes;
+    flow->burst = (hurried ? flow->burst : 0) + (double)message->bytes;
+    if (hurried)
+        flow->bursts[0] = VW_MAX(flow->bursts[0], flow->burst);
+}
+
 const vw_sent *vw_flow_acknowledge(vw_flow *flow, double now_s) {
     const vw_sent *message = &flow->messages[flow->acknowledged++ % VW_FLOW_MESSAGES];
+    measure_burst(flow, message, now_s);
     flow->in_flight -= message->bytes;
     flow->delivered += message->bytes;
     flow->delivered_s = now_s;

@@ -30,6 +30,7 @@ typedef struct vw_flow {
     double delay_s;                 // what the last message took beyond the round trip
     double rates[2], rates_since_s; // the highest bytes per second of this period and the last
     double grown_to, grown_s;       // the rate after its last large rise, and when that was
+    double burst, bursts[2];        // bytes acknowledged at once: now, and the most of each period
     vw_sent messages[VW_FLOW_MESSAGES];
 } vw_flow;
 

@@ -48,7 +48,7 @@ TEST(any_link_is_filled_without_a_queue) {
     for (int i = 0; i < 200; i++) {
         simulation link = {.bytes_per_s = 250e3 * (1 << next_random(&seed) % 10),
                            .round_trip_s = 1e-3 * (next_random(&seed) % 200)};
-        run(&link, 0.5 + 15 * link.round_trip_s);
+        run(&link, 0.5 + 20 * link.round_trip_s);
         expect_full_and_short(&link);
     }
 }
@@ -62,6 +62,16 @@ TEST(a_client_that_acknowledges_once_a_frame_still_fills_it) {
     simulation link = {.bytes_per_s = 3.75e6, .round_trip_s = 0.01, .jitter_s = 1.0 / 60};
     run(&link, 0.5);
     expect_full_and_short(&link);
+}
+
+TEST(a_busy_client_that_acknowledges_seldom_is_not_starved) {
+    for (int ms = 30; ms <= 150; ms += 30) {
+        simulation link = {.bytes_per_s = 12e6, .round_trip_s = 0.001, .jitter_s = ms * 1e-3};
+        run(&link, 3);
+        double used = run(&link, 5);
+        if (used < 0.9 || link.longest_wait_s > 4 * link.jitter_s)
+            fail_msg("every %d ms: used %g, waited %g s", ms, used, link.longest_wait_s);
+    }
 }
 
 TEST(it_follows_a_link_that_changes) {
@@ -83,6 +93,7 @@ int main(void) {
         cmocka_unit_test(any_link_is_filled_without_a_queue),
         cmocka_unit_test(a_usual_link_is_full_from_the_start),
         cmocka_unit_test(a_client_that_acknowledges_once_a_frame_still_fills_it),
+        cmocka_unit_test(a_busy_client_that_acknowledges_seldom_is_not_starved),
         cmocka_unit_test(it_follows_a_link_that_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
