@@ -36,6 +36,8 @@ static json_t *number(const char *text, bool is_single) {
 }
 
 static json_t *value_of(const char *vr, char *text) {
+    for (size_t length = strlen(text); length && text[length - 1] == ' ';)
+        text[--length] = '\0';
     if (!*text)
         return json_null();
     if (strcmp(vr, "PN") == 0)

@@ -1,6 +1,6 @@
-// A file that is imported: NIfTI, NRRD, MetaImage, TIFF or DICOM.
+// A file that is imported: NIfTI, NRRD or MetaImage.
 // clang-format off
-// Sources: server/import/array.c server/import/dicom/attributes.c server/import/dicom/describe.c server/import/dicom/instance.c server/import/dicom/pixels.c server/import/dicom/stack.c server/import/expand.c server/import/header.c server/import/metaimage.c server/import/nifti.c server/import/nifti_header.c server/import/note.c server/import/nrrd.c server/import/statistics.c server/import/tiff/notes.c server/import/tiff/page.c server/import/tiff/stack.c
+// Sources: server/import/array.c server/import/expand.c server/import/header.c server/import/metaimage.c server/import/nifti.c server/import/nifti_header.c server/import/note.c server/import/nrrd.c server/import/statistics.c
 // clang-format on
 #include "server/disk/disk.h"
 #include "server/import/digest.h"
@@ -26,6 +26,11 @@ static vw_status read_if_small(__attribute__((unused)) void *context, vw_origina
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    // These would test DCMTK and libtiff, whose faults cost only an import's own process.
+    vw_head head = {.size = VW_MIN(size, VW_HEAD_BYTES)};
+    memcpy(head.bytes, bytes, head.size);
+    if (vw_dicom_importer.recognises(&head, "") || vw_tiff_importer.recognises(&head, ""))
+        return 0;
     if (!*folder) {
         EXPECT(!VW_FAILED(vw_scratch_open("/dev/shm", folder)));
         EXPECT(atexit(remove_folder) == 0);

@@ -31,6 +31,7 @@ struct vw_dicom {
 namespace {
 
 constexpr Uint32 LARGEST_LOADED_VALUE = 4096;
+constexpr size_t LARGEST_CUT_TEXT = 1 << 16;
 constexpr const char *UNWRITABLE = "its attributes cannot be written";
 
 void set_up() {
@@ -354,8 +355,9 @@ const char *vw_item_text(vw_dicom *file, vw_item *item, uint32_t tag, char *text
     DcmElement *element = find(item, tag);
     OFString value;
     OFString converted;
-    if (element && element->isLeaf())
-        element->getOFStringArray(value);
+    // A damaged file may claim gigabytes for a value. Trimming a list of numbers takes square time.
+    if (element && element->isLeaf() && element->getLengthField() <= size + LARGEST_CUT_TEXT)
+        element->getOFStringArray(value, element->ident() != EVR_DS || element->getVM() < 2);
     auto is_foreign = [](char c) { return c & 0x80 || c == '\033'; };
     if (file && element && std::any_of(value.begin(), value.end(), is_foreign)) {
         DcmSpecificCharacterSet characters;
