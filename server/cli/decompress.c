@@ -10,5 +10,10 @@ static vw_status run(vw_arguments *arguments) {
 }
 
 const vw_command vw_decompress_command = {
-    "decompress", "IN.vxw -o OUT", "Write a volume as NIfTI, NRRD, raw voxels, OME-Zarr or DICOM", 1, 1, run,
+    "decompress",
+    "IN.vxw -o OUT",
+    "Write a volume as NIfTI, NRRD, raw voxels, OME-Zarr or DICOM",
+    1,
+    1,
+    run,
 };

@@ -59,5 +59,10 @@ static vw_status run(vw_arguments *arguments) {
 }
 
 const vw_command vw_verify_command = {
-    "verify", "[FILE.vxw | DIR]... [--data DIR]", "Check every checksum of a store, or of .vxw files", 0, INT_MAX, run,
+    "verify",
+    "[FILE.vxw | DIR]... [--data DIR]",
+    "Check every checksum of a store, or of .vxw files",
+    0,
+    INT_MAX,
+    run,
 };
