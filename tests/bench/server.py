@@ -250,7 +250,7 @@ def drag(options: argparse.Namespace) -> None:
 
 
 def idle(options: argparse.Namespace) -> None:
-    count = 10000
+    count = 5000 if options.tls else 10000  # under TLS each takes the server three descriptors
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     with serve(options) as server, contextlib.ExitStack() as stack:
         statm = Path(f"/proc/{server.process.pid}/statm")
