@@ -80,7 +80,7 @@ static vw_status read_layers(vw_arguments *arguments, vw_settings *settings, cha
         {"live", 0, VW_OPTION_TEXT, &settings->live, "INPUTS",
          "Live 360° inputs, as NAME=URL with spaces between them"},
         {"max-viewers", 0, VW_OPTION_COUNT, &settings->max_viewers, "N",
-         "Of 360° video, at 480x480; by default 1200 for each GPU, or 16 for each core"},
+         "Of 360° video, at 480x480; by default 1024 for each GPU, or 16 for each core"},
         {"max-playbacks", 0, VW_OPTION_COUNT, &settings->max_playbacks, "N",
          "Videos playing at once; by default 24 for each GPU, or half the cores"},
         {"max-upload", 0, VW_OPTION_COUNT, &settings->max_upload_bytes, "BYTES", "64G by default"},

@@ -138,11 +138,11 @@ static json_t *rounded(double value, double steps) {
 }
 
 // Over the quarters of the run from `first` to `last`.
-static json_t *delay_ms(const crew *crews, int first, int last, double share) {
+static json_t *delay_ms(const crew *crews, int count, int first, int last, double share) {
     uint64_t total = 0;
     for (int pass = 0; pass < 2; pass++)
         for (uint64_t bin = 0, sum = 0; bin < DELAY_BINS; bin++) {
-            for (int i = 0; i < crews->audience->threads; i++)
+            for (int i = 0; i < count; i++)
                 for (int quarter = first; quarter <= last; quarter++)
                     sum += crews[i].delays[quarter][bin];
             if (pass == 0)
@@ -170,6 +170,7 @@ static json_t *summarise(const vw_audience *audience, const viewer *viewers, con
         fewest = fmin(fewest, (double)each->pictures);
     }
     double seconds = audience->duration_s;
+    int threads = audience->threads;
     return json_pack("{si si si si so so so so so so so so so so so}", "viewers", served, "stalled",
                      audience->stalled, "refused", refused, "lost", lost, "pictures_per_s",
                      rounded(pictures / served / seconds, 100), "slowest_pictures_per_s",
@@ -177,11 +178,12 @@ static json_t *summarise(const vw_audience *audience, const viewer *viewers, con
                      rounded(100 * (due - fmin(frames, due)) / due, 100), "megabytes_per_s",
                      rounded(bytes / seconds / 1e6, 100), "picture_bytes",
                      rounded(bytes / pictures, 1), "picture_width", rounded(width / pictures, 1),
-                     "delay_median_ms", delay_ms(crews, 0, QUARTERS - 1, 0.5), "delay_p99_ms",
-                     delay_ms(crews, 0, QUARTERS - 1, 0.99), "delay_most_ms",
-                     delay_ms(crews, 0, QUARTERS - 1, 1), "delay_first_quarter_ms",
-                     delay_ms(crews, 0, 0, 0.5), "delay_last_quarter_ms",
-                     delay_ms(crews, QUARTERS - 1, QUARTERS - 1, 0.5));
+                     "delay_median_ms", delay_ms(crews, threads, 0, QUARTERS - 1, 0.5),
+                     "delay_p99_ms", delay_ms(crews, threads, 0, QUARTERS - 1, 0.99),
+                     "delay_most_ms", delay_ms(crews, threads, 0, QUARTERS - 1, 1),
+                     "delay_first_quarter_ms", delay_ms(crews, threads, 0, 0, 0.5),
+                     "delay_last_quarter_ms",
+                     delay_ms(crews, threads, QUARTERS - 1, QUARTERS - 1, 0.5));
 }
 
 static vw_status seat(const vw_audience *audience, viewer *self, int number) {
@@ -230,8 +232,9 @@ vw_status vw_run_audience(const vw_audience *audience, json_t **report) {
     int seated = 0;
     for (; viewers && seated < audience->viewers && !VW_FAILED(status); seated++)
         status = seat(audience, &viewers[seated], seated);
-    if (viewers && crews && !VW_FAILED(status) &&
-        !VW_FAILED(status = measure(audience, viewers, crews)))
+    if (viewers && crews && !VW_FAILED(status))
+        status = measure(audience, viewers, crews);
+    if (viewers && crews && !VW_FAILED(status))
         *report = summarise(audience, viewers, crews);
     while (seated > 0)
         vw_line_close(&viewers[--seated].line);

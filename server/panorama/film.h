@@ -13,7 +13,8 @@ typedef struct vw_film vw_film;
 bool vw_is_film_name(const char *path);
 
 // Both sides are even. `frame_rate` is the average.
-vw_status vw_film_open(const char *path, int width, int height, double frame_rate, vw_film **film);
+vw_status vw_film_open(const char *path, int width, int height, double frame_rate,
+                       vw_film **opened);
 
 // `pixels` are rows of red, green and blue in the host's memory. Times ascend from 0.
 vw_status vw_film_write(vw_film *film, const uint8_t *pixels, double time_s);

@@ -250,7 +250,8 @@ vw_status vw_open_decoder(const AVStream *stream,
                           void (*prepare)(AVCodecContext *decoder, void *context), void *context,
                           AVCodecContext **decoder) {
     const AVCodec *codec = avcodec_find_decoder(stream->codecpar->codec_id);
-    if (!(*decoder = avcodec_alloc_context3(codec)))
+    *decoder = avcodec_alloc_context3(codec);
+    if (!*decoder)
         return vw_no_memory();
     int result = avcodec_parameters_to_context(*decoder, stream->codecpar);
     (*decoder)->pkt_timebase = stream->time_base;

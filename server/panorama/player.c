@@ -112,9 +112,12 @@ vw_status vw_player_acquire(vw_players *players, const char *path, int64_t numbe
                           .asked_s = vw_now_s()};
     vw_status status = player->path ? read_entry(player) : vw_no_memory();
     pthread_mutex_lock(&players->lock);
-    if (!VW_FAILED(status) &&
-        !(*found = find(players, path, number))) // another may have been quicker
-        *found = VW_FAILED(status = launch(player)) ? NULL : player;
+    if (!VW_FAILED(status))
+        *found = find(players, path, number); // another may have been quicker
+    if (!VW_FAILED(status) && !*found) {
+        status = launch(player);
+        *found = VW_FAILED(status) ? NULL : player;
+    }
     pthread_mutex_unlock(&players->lock);
     if (*found != player) {
         free(player->path);
@@ -189,7 +192,8 @@ static vw_status take_tick(vw_player *player, const vw_tick *tick, vw_answer *an
     answer->about = json_pack(
         "{so* so* sb}", "clock_s", showing ? json_real(showing->clock_s) : NULL, "next_in_s",
         next ? json_real(next->clock_s - clock_s) : NULL, "accelerated", player->accelerated);
-    if (tick->listening && player->sound_size && (answer->bytes = malloc(player->sound_size)))
+    answer->bytes = tick->listening && player->sound_size ? malloc(player->sound_size) : NULL;
+    if (answer->bytes)
         memcpy(answer->bytes, player->sound_bytes, answer->size = player->sound_size);
     player->sound_size = 0;
     return answer->about ? vw_ok() : vw_no_memory();

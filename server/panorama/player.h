@@ -18,7 +18,7 @@ void vw_players_forget(vw_players *players, const char *path);
 // Finds or starts the player of a kept file for one of the server's clocks. A still or a live input
 // has only one, whatever the number.
 vw_status vw_player_acquire(vw_players *players, const char *path, int64_t number,
-                            vw_player **player);
+                            vw_player **found);
 void vw_player_release(vw_player *player);
 
 typedef struct vw_tick {

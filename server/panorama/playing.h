@@ -50,15 +50,16 @@ struct vw_player {
     struct vw_soundtrack *soundtrack;
 };
 
-void *vw_run_player(void *player);
+// The thread, whose argument is the player.
+void *vw_run_player(void *argument);
 
 // These need the lock.
 vw_slot *vw_next_slot(vw_player *player);
 void vw_advance_player(vw_player *player, double clock_s);
 void vw_await_player(vw_player *player, double seconds);
 
-// A vw_sound_sink. What no tick collects is dropped.
-void vw_collect_sound(void *player, double clock_s, const uint8_t *bytes, uint16_t size);
+// A vw_sound_sink for a player. What no tick collects is dropped.
+void vw_collect_sound(void *context, double clock_s, const uint8_t *bytes, uint16_t size);
 
 // soundtrack.c: collects a file's sound up to a little ahead of the clock.
 vw_status vw_play_soundtrack(vw_player *player, const vw_tick *tick);

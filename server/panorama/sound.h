@@ -10,7 +10,8 @@ typedef struct vw_sound vw_sound;
 typedef void (*vw_sound_sink)(void *context, double clock_s, const uint8_t *bytes, uint16_t size);
 
 // `media` has sound, and outlives the result.
-vw_status vw_sound_open(const vw_media *media, vw_sound_sink sink, void *context, vw_sound **sound);
+vw_status vw_sound_open(const vw_media *media, vw_sound_sink sink, void *context,
+                        vw_sound **opened);
 void vw_sound_close(vw_sound *sound);
 
 // The packet's time plus `offset_s` is its place on the clock. A damaged one leaves a gap.

@@ -23,7 +23,8 @@ static vw_status start(vw_player *player, vw_soundtrack *track) {
         return vw_fail(VW_NOT_FOUND, "it has no sound");
     track->media.sound->discard = AVDISCARD_DEFAULT;
     track->media.picture->discard = AVDISCARD_NONKEY; // seeking goes by the key frames
-    if (!(track->packet = av_packet_alloc()))
+    track->packet = av_packet_alloc();
+    if (!track->packet)
         return vw_no_memory();
     return vw_sound_open(&track->media, vw_collect_sound, player, &track->sound);
 }
@@ -55,7 +56,8 @@ static vw_status read_packet(vw_soundtrack *track, double duration_s, double clo
 vw_status vw_play_soundtrack(vw_player *player, const vw_tick *tick) {
     vw_soundtrack *track = player->soundtrack;
     if (!track) {
-        if (!(track = player->soundtrack = calloc(1, sizeof *track)))
+        track = player->soundtrack = calloc(1, sizeof *track);
+        if (!track)
             return vw_no_memory();
         track->status = start(player, track);
     }

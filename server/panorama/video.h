@@ -13,7 +13,7 @@
 
 typedef struct vw_video vw_video;
 
-vw_status vw_video_open(const vw_media_input *input, vw_queue *queue, vw_video **video);
+vw_status vw_video_open(const vw_media_input *input, vw_queue *queue, vw_video **opened);
 void vw_video_close(vw_video *video);
 
 const vw_media *vw_video_media(const vw_video *video);

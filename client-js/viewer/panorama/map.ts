@@ -70,7 +70,8 @@ export class SphereMap {
 
   showOthers(pointers: Pointer[]): void {
     this.#pointers = pointers;
-    this.#frame ||= requestAnimationFrame(() => {
+    if (this.#frame) return;
+    this.#frame = requestAnimationFrame(() => {
       this.#frame = 0;
       fill(this.#others, ...this.#pointers.map((pointer) => this.#mark(pointer)));
     });

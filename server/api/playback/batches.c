@@ -71,7 +71,8 @@ static void copy_pictures(vw_viewport_batch *batch) {
          i++) {
         vw_order *order = &batch->orders[i];
         size_t size = starts[order->shot + 1] - starts[order->shot];
-        if ((order->bytes = vw_buffer_new(size, VW_ABOUT_SIZE)))
+        order->bytes = vw_buffer_new(size, VW_ABOUT_SIZE);
+        if (order->bytes)
             memcpy(order->bytes->bytes, batch->job.bytes->bytes + starts[order->shot], size);
     }
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { VIEWER_PIXELS = 480 * 480 };
-enum { VIEWERS_PER_GPU = 1200, PLAYBACKS_PER_GPU = 24, VIEWERS_PER_CORE = 16, LEAST_PLAYBACKS = 4 };
+enum { VIEWERS_PER_GPU = 1024, PLAYBACKS_PER_GPU = 24, VIEWERS_PER_CORE = 16, LEAST_PLAYBACKS = 4 };
 
 void vw_choose_capacity(vw_service *service) {
     json_t *reports = vw_scheduler_report(service->scheduler);
@@ -39,8 +39,8 @@ vw_status vw_admit_viewer(vw_service *service, int width, int height, int *held)
     int more = VW_CEIL_DIV(width * height, VIEWER_PIXELS) - *held;
     if (more == 0)
         return vw_ok();
-    if ((uint64_t)(service->counters[VW_COUNT_VIEWERS] += more) > service->settings.max_viewers &&
-        more > 0) {
+    uint64_t total = service->counters[VW_COUNT_VIEWERS] += more;
+    if (total > service->settings.max_viewers && more > 0) {
         service->counters[VW_COUNT_VIEWERS] -= more;
         return vw_fail(VW_LIMIT,
                        "the server is full: it serves %" PRIu64

@@ -66,7 +66,7 @@ typedef struct vw_programme {
 
 // Fails with VW_LIMIT if this would be one playback too many.
 vw_status vw_playback_enter(vw_service *service, const vw_programme *programme,
-                            vw_spectator *spectator, vw_playback **playback);
+                            vw_spectator *spectator, vw_playback **entered);
 // Its seats are vacated first. The owner withdraws the call afterwards.
 void vw_playback_leave(vw_playback *playback, vw_spectator *spectator);
 

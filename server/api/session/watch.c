@@ -169,8 +169,10 @@ vw_buffer *vw_next_of_watch(vw_session *session) {
         vw_resume_watch(session); // a pause changes what adapts
         return message;
     }
-    if (watch->spectator.listening &&
-        (message = vw_playback_take_sound(watch->playback, &watch->spectator)))
+    message = watch->spectator.listening
+                  ? vw_playback_take_sound(watch->playback, &watch->spectator)
+                  : NULL;
+    if (message)
         return vw_session_frame(session, message, VW_TAG_REPLY, NULL, "\"type\":\"sound\"");
     for (int i = 0; i < VW_PANES && !message; i++)
         message = next_picture(watch, session->next_pane++ % VW_PANES);
