@@ -108,7 +108,7 @@ def test_the_example_file_shows_every_setting(start, voxwire, tmp_path):
     options = re.findall(r"^ +--(\S+)", voxwire("serve", "--help").stdout, re.M)
     assert [name for name, _ in lines] == options
     config = tmp_path / "voxwire.conf"
-    examples = "catalogue", "tls-", "oidc-"  # they name files and hosts that are not there
+    examples = "catalogue", "live", "tls-", "oidc-"  # they name files and hosts that are not there
     config.write_text("".join(f"{n} = {v}\n" for n, v in lines if not n.startswith(examples)))
     assert len(start("--config", config).volumes()) == 2
 
