@@ -62,6 +62,9 @@ def write_clock(path, *words, seconds=4):
     """A compass whose sky tells the time, with a tone that sounds in every odd second."""
     frames = np.repeat(np.asarray(compass(256, 128))[None], seconds * FRAME_RATE, 0)
     frames[:, :32] = (8 + 3 * np.arange(len(frames)))[:, None, None, None]
+    # Stripes that swap each frame keep the encoder from skipping so small a change.
+    stripes = (np.arange(len(frames))[:, None] + np.arange(256) // 4) % 2 * 12 - 6
+    frames[:, :32] = frames[:, :32] + stripes[:, None, :, None]
     raw = "-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "256x128", "-r", FRAME_RATE, "-i", "-"
     tone = "-f", "lavfi", "-i", f"aevalsrc=0.5*sin(2*PI*440*t)*mod(floor(t)\\,2):d={seconds}"
     coding = "-c:v", "h264", "-pix_fmt", "yuv420p", "-b:v", "2M", "-g", 10
