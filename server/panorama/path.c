@@ -37,6 +37,20 @@ static vw_status read_line(const char *line, const vw_viewport *usual, vw_view_p
     return vw_ok();
 }
 
+// Columns go by their places, so a heading must not promise another order.
+static vw_status check_heading(const char *line) {
+    static const char *const names[] = {"time", "yaw", "pitch", "roll", "fov"};
+    size_t place = 0;
+    for (; *line; line += strspn(line, SEPARATORS)) {
+        for (size_t i = 0; i < VW_COUNT(names); i++)
+            if (strncasecmp(line, names[i], strlen(names[i])) == 0 && i != place++)
+                return vw_fail(VW_INVALID,
+                               "the columns must be time, yaw, pitch, roll and fov, in that order");
+        line += strcspn(line, SEPARATORS);
+    }
+    return vw_ok();
+}
+
 static vw_status read_lines(char *text, const vw_viewport *usual, vw_view_path *path) {
     text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     const char *ending = strchr(text, '\n') ? "\n" : "\r";
@@ -45,7 +59,7 @@ static vw_status read_lines(char *text, const vw_viewport *usual, vw_view_path *
         line[strcspn(line, "#\r")] = '\0';
         line += strspn(line, SEPARATORS);
         bool heading = path->count == 0 && isalpha((unsigned char)*line);
-        vw_status status = *line && !heading ? read_line(line, usual, path) : vw_ok();
+        vw_status status = *line && !heading ? read_line(line, usual, path) : check_heading(line);
         if (VW_FAILED(status))
             return vw_fail(status.code, "line %zu: %s", number, status.message);
     }

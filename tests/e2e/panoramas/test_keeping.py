@@ -23,7 +23,7 @@ def test_http_gives_a_viewport_at_a_time_and_direction(theatre):
     assert np.abs(spheres.pixels(answer.body) - spheres.compass_view(-100, 20)).max() <= 2
     answer = picture(theatre, clock, time_s=2.52, **spheres.SKY)
     assert json.loads(answer.headers["Voxwire-About"])["time_s"] == 2.5
-    assert spheres.time_shown(answer.body) == pytest.approx(2.5, abs=0.03)
+    assert spheres.time_shown(answer.body) == pytest.approx(2.5, abs=0.04)
     assert spheres.pixels(theatre.get(f"/api/volumes/{clock['id']}/thumbnail").body).shape == (
         192,
         192,

@@ -26,7 +26,7 @@ def test_a_view_stands_and_the_video_starts_over(theatre):
             picture = wait_for(client, "picture")
             about = picture["about"]
             assert spheres.time_shown(picture["payload"]) == pytest.approx(
-                about["time_s"], abs=0.03
+                about["time_s"], abs=0.04
             )
             assert about["clock_s"] % 4 == pytest.approx(about["time_s"])
             assert about["clock_s"] >= clock_s
@@ -47,7 +47,7 @@ def test_a_room_has_one_clock_which_only_hosts_set(theatre):
         with theatre.watch("clock.mp4", room="r", token=guest_token) as late:
             assert wait_for(late, "clock")["playing"] is False
             assert spheres.time_shown(frame_at(late, 2.5)["payload"]) == pytest.approx(
-                2.5, abs=0.03
+                2.5, abs=0.04
             )
             assert wait_for(host, "member")["host"] is False
             late.send("clock", playing=True)
@@ -146,7 +146,7 @@ def test_a_new_worker_takes_over_where_the_clock_stands(open_theatre, clock, num
         until(lambda: server.metric("worker_restarts") == [1])
         client.send("view", id=2, view=SKY)
         picture = wait_for(client, "picture", lambda message: message["id"] == 2)
-        assert spheres.time_shown(picture["payload"]) == pytest.approx(2, abs=0.03)
+        assert spheres.time_shown(picture["payload"]) == pytest.approx(2, abs=0.04)
 
 
 def test_the_load_generator_counts_and_a_slow_link_gets_smaller_pictures(

@@ -192,15 +192,17 @@ def test_a_flat_video_follows_its_path_the_short_way_round(voxwire, clock, tmp_p
         (["-o", "out.gif"], ".png"),
         (["-o", "out.mp4", "--size", "33x33"], "even"),
         (["--path", "commas.txt"], "line 2"),
+        (["--path", "order.txt"], "in that order"),
     ],
 )
 def test_bad_options_are_named_and_nothing_is_written(voxwire, clock, tmp_path, words, cause):
     (tmp_path / "commas.txt").write_text("0;0;0\n0,5;10;0\n")
+    (tmp_path / "order.txt").write_text("time,pitch,yaw\n0,10,0\n")
     assert (
         cause
         in voxwire("viewport", clock, "-o", "out.png", *words, fails=True, cwd=tmp_path).stderr
     )
-    assert [path.name for path in tmp_path.iterdir()] == ["commas.txt"]
+    assert {path.name for path in tmp_path.iterdir()} == {"commas.txt", "order.txt"}
 
 
 def test_damaged_files_give_a_picture_or_one_line(binary, clock, tmp_path):
