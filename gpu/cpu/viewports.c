@@ -113,6 +113,10 @@ VW_INLINE void store_pixels(uint8_t *out, vw_colour colour, int32_t count) {
                                  _mm512_permutexvar_epi32((__m512i)between, (__m512i)closer));
 #else
         __m256i packed = _mm256_permutevar8x32_epi32((__m256i)closer, (__m256i)between);
+        if (3 * count >= (int32_t)sizeof packed) { // the next pixels overwrite what is too much
+            _mm256_storeu_si256((__m256i *)out, packed);
+            return;
+        }
         _mm_storeu_si128((__m128i *)out, _mm256_castsi256_si128(packed));
         _mm_storeu_si64(out + 16, _mm256_extracti128_si256(packed, 1));
 #endif

@@ -40,7 +40,7 @@ static vw_status read_layers(vw_arguments *arguments, vw_settings *settings, cha
         {"device", 0, VW_OPTION_TEXT, &settings->device, "NAMES",
          "auto (all GPUs, or the CPU), or a list of cpu, cuda and cuda:N"},
         {"budget", 0, VW_OPTION_COUNT, &settings->budget_bytes, "BYTES",
-         "Memory for each device, such as 4G; half of what is free by default"},
+         "Memory for each device, such as 4G; 40% of what is free by default"},
         {"tls", 0, VW_OPTION_FLAG, &settings->tls, NULL,
          "Serve HTTPS, with a generated certificate unless one is given"},
         {"tls-certificate", 0, VW_OPTION_TEXT, &settings->tls_certificate, "FILE",

@@ -2,30 +2,24 @@
 
 #include "protocol/portable.h"
 #include "server/disk/disk.h"
+#include "server/disk/rows.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define SEPARATORS " \t,;\""
+typedef struct reading {
+    const vw_viewport *usual;
+    vw_view_path *path;
+} reading;
 
-static vw_status read_line(const char *line, const vw_viewport *usual, vw_view_path *path) {
-    double values[5] = {0, 0, 0, usual->roll_deg, usual->fov_deg};
-    int count = 0;
-    // "0,5;10" is a half and ten, as many spreadsheets write it, and must not pass for three
-    // numbers.
-    bool sound = !(strchr(line, ',') && strpbrk(line, ";\t"));
-    while (sound && *(line += strspn(line, SEPARATORS))) {
-        char *end = NULL;
-        double value = strtod(line, &end);
-        sound = count < 5 && end != line && fabs(value) <= 1e9 && strchr(SEPARATORS, *end);
-        values[count++ % 5] = value;
-        line = end;
-    }
-    if (!sound || count < 3)
-        return vw_fail(VW_INVALID,
-                       "it is not \"time yaw pitch [roll [fov]]\", with a point for decimals");
+static vw_status read_view(void *context, const double *numbers, int count) {
+    const reading *job = context;
+    vw_view_path *path = job->path;
+    double values[5] = {0, 0, 0, job->usual->roll_deg, job->usual->fov_deg};
+    if (count < 3 || count > 5)
+        return vw_fail(VW_INVALID, "it is not \"time yaw pitch [roll [fov]]\"");
+    memcpy(values, numbers, count * sizeof *numbers);
     if (values[4] < 1 || values[4] > 179)
         return vw_fail(VW_INVALID, "the field of view must be from 1 to 179");
     if (values[0] < 0 || (path->count && values[0] <= path->points[path->count - 1].time_s))
@@ -37,48 +31,17 @@ static vw_status read_line(const char *line, const vw_viewport *usual, vw_view_p
     return vw_ok();
 }
 
-// Columns go by their places, so a heading must not promise another order.
-static vw_status check_heading(const char *line) {
-    static const char *const names[] = {"time", "yaw", "pitch", "roll", "fov"};
-    size_t place = 0;
-    for (; *line; line += strspn(line, SEPARATORS)) {
-        for (size_t i = 0; i < VW_COUNT(names); i++)
-            if (strncasecmp(line, names[i], strlen(names[i])) == 0 && i != place++)
-                return vw_fail(VW_INVALID,
-                               "the columns must be time, yaw, pitch, roll and fov, in that order");
-        line += strcspn(line, SEPARATORS);
-    }
-    return vw_ok();
-}
-
-static vw_status read_lines(char *text, const vw_viewport *usual, vw_view_path *path) {
-    text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    const char *ending = strchr(text, '\n') ? "\n" : "\r";
-    for (size_t number = 1; text; number++) {
-        char *line = strsep(&text, ending);
-        line[strcspn(line, "#\r")] = '\0';
-        line += strspn(line, SEPARATORS);
-        bool heading = path->count == 0 && isalpha((unsigned char)*line);
-        vw_status status = *line && !heading ? read_line(line, usual, path) : check_heading(line);
-        if (VW_FAILED(status))
-            return vw_fail(status.code, "line %zu: %s", number, status.message);
-    }
-    return path->count ? vw_ok() : vw_fail(VW_INVALID, "it holds no views");
-}
-
 vw_status vw_read_view_path(const char *file, const vw_viewport *usual, vw_view_path *path) {
-    char *text = NULL;
-    size_t size = 0;
+    static const char *const names[] = {"time", "yaw", "pitch", "roll", "fov", NULL};
     *path = (vw_view_path){0};
-    VW_TRY(vw_in_context(vw_disk_load(file, (uint8_t **)&text, &size), file));
-    vw_status status = strlen(text) == size ? read_lines(text, usual, path)
-                                            : vw_fail(VW_INVALID, "it is not UTF-8 text");
-    free(text);
+    vw_status status = vw_each_row(file, names, read_view, &(reading){usual, path});
+    if (!VW_FAILED(status) && path->count == 0)
+        status = vw_in_context(vw_fail(VW_INVALID, "it holds no views"), file);
     if (VW_FAILED(status)) {
         free(path->points);
         *path = (vw_view_path){0};
     }
-    return vw_in_context(status, file);
+    return status;
 }
 
 void vw_follow_view_path(const vw_view_path *path, double time_s, vw_viewport *viewport) {

@@ -33,7 +33,9 @@ static vw_status read_box(void *context, const double *numbers, int count) {
 }
 
 vw_status vw_read_motchallenge(const char *path, const vw_canvas *canvas, vw_detections *list) {
-    return vw_each_row(path, read_box, &(reading){canvas, list});
+    static const char *const names[] = {"frame", "track",  "left",  "top",
+                                        "width", "height", "score", NULL};
+    return vw_each_row(path, names, read_box, &(reading){canvas, list});
 }
 
 vw_status vw_write_motchallenge(const char *path, const vw_canvas *canvas,

@@ -32,8 +32,9 @@ struct vw_engine {
 static vw_status start(vw_engine *engine, const vw_engine_options *options) {
     VW_TRY(vw_device_open(options->device ? options->device : "auto", &engine->device));
     VW_TRY(vw_device_open("cpu", &engine->host));
-    uint64_t budget =
-        options->budget_bytes ? options->budget_bytes : vw_device_free_bytes(engine->device) / 2;
+    // With the quarter on top that molecules may take, the default is half of what is free.
+    uint64_t budget = options->budget_bytes ? options->budget_bytes
+                                            : vw_device_free_bytes(engine->device) / 5 * 2;
     VW_TRY(vw_queue_open(engine->device, &engine->own_queue));
     VW_TRY(vw_cache_open(engine->own_queue, &engine->sources, budget, &engine->cache));
     // On the CPU each request uses every core, and more lanes only keep light ones from waiting.

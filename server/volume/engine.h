@@ -15,7 +15,7 @@ typedef struct vw_engine vw_engine;
 
 typedef struct vw_engine_options {
     const char *device;    // as vw_device_open takes it
-    uint64_t budget_bytes; // of device memory; 0 means half of what is free
+    uint64_t budget_bytes; // of device memory; 0 means 40% of what is free
     int lanes;             // 0 means as many as keep the device busy
 } vw_engine_options;
 

@@ -192,7 +192,7 @@ def test_a_flat_video_follows_its_path_the_short_way_round(voxwire, clock, tmp_p
         (["-o", "out.gif"], ".png"),
         (["-o", "out.mp4", "--size", "33x33"], "even"),
         (["--path", "commas.txt"], "line 2"),
-        (["--path", "order.txt"], "in that order"),
+        (["--path", "order.txt"], "out of order"),
     ],
 )
 def test_bad_options_are_named_and_nothing_is_written(voxwire, clock, tmp_path, words, cause):
