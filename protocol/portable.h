@@ -5,15 +5,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// With a sanitizer's checks in every inlined and unrolled copy, the loops take minutes to compile.
 #ifdef __CUDACC__
 #define VW_INLINE static __host__ __device__ __forceinline__
+#elif defined(__SANITIZE_ADDRESS__)
+#define VW_INLINE static inline
 #else
 #define VW_INLINE static inline __attribute__((always_inline))
 #endif
 
 #if defined(__CUDA_ARCH__) || (defined(__clang__) && !defined(__CUDACC__))
 #define VW_UNROLL _Pragma("unroll")
-#elif defined(__CUDACC__)
+#elif defined(__CUDACC__) || defined(__SANITIZE_ADDRESS__)
 #define VW_UNROLL
 #else
 #define VW_UNROLL _Pragma("GCC unroll 64")

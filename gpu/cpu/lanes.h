@@ -17,12 +17,7 @@
 #define VW_LANES 4
 #endif
 
-// With a sanitizer's checks in every inlined copy, the ray caster takes many minutes to compile.
-#ifdef __SANITIZE_ADDRESS__
-#define VW_LANES_INLINE static inline
-#else
 #define VW_LANES_INLINE VW_INLINE
-#endif
 #define VW_NO_UNROLL _Pragma("GCC unroll 1")
 
 typedef float vw_floats __attribute__((vector_size(4 * VW_LANES)));
