@@ -12,19 +12,24 @@ enum { MOST_WAITING = 4096 };
 static vw_status enqueue(vw_scheduler *scheduler, vw_job *job) {
     if (scheduler->stopping)
         return vw_fail(VW_DEVICE, "the server is stopping");
+    vw_worker *workers[VW_MAX_WORKERS];
     vw_job_queue *queues[VW_MAX_WORKERS];
     int count = 0;
-    for (int i = 0; i < scheduler->count; i++)
-        if (!VW_FAILED(scheduler->workers[i].news.status))
-            queues[count++] = &scheduler->workers[i].queue;
+    for (int i = 0; i < scheduler->count; i++) {
+        if (VW_FAILED(scheduler->workers[i].news.status))
+            continue;
+        workers[count] = &scheduler->workers[i];
+        queues[count++] = &scheduler->workers[i].queue;
+    }
     if (count == 0)
         return vw_fail(VW_DEVICE, "no device works: %s", scheduler->workers[0].news.status.message);
-    vw_job_queue *queue = queues[job->affinity ? (job->affinity - 1) % count
-                                               : vw_place_job(queues, count, job->path)];
+    vw_worker *worker = workers[job->affinity ? (job->affinity - 1) % count
+                                              : vw_place_job(queues, count, job->path)];
+    vw_job_queue *queue = &worker->queue;
     if (queue->waiting >= MOST_WAITING)
         return vw_fail(VW_NO_MEMORY, "the device has too much work; try again");
     vw_add_job(queue, job, scheduler->clock_s);
-    job->waiting_for = VW_OWNER(queue, vw_worker, queue);
+    job->waiting_for = worker;
     pthread_cond_signal(&job->waiting_for->work);
     return vw_ok();
 }
