@@ -20,6 +20,7 @@ from serving import Server
 SCENARIOS = {
     "crowd": (1, "--viewers 1000"),
     "stalled": (1, "--viewers 1000 --stalled 100"),
+    "members": (1, "--viewers 1000 --members"),
     "link": (1, "--viewers 1 --link 2 --adapt"),
     "videos": (16, "--viewers 320 --rooms 16"),
     "more-videos": (24, "--viewers 480 --rooms 24"),
