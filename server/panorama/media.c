@@ -3,6 +3,7 @@
 #include "gpu/sphere.h"
 #include "protocol/portable.h"
 #include "server/net/loop.h"
+#include "server/panorama/srt.h"
 
 #include <fcntl.h>
 #include <libavcodec/avcodec.h>
@@ -17,7 +18,7 @@ enum { READ_BYTES = 256 << 10, SILENCE_S = 10, LIVE_PROBE_US = 1000000 };
 // None of these formats is a list of other files.
 #define FILE_FORMATS "mov,matroska,mpegts,avi,flv,jpeg_pipe,png_pipe,webp_pipe"
 #define LIVE_FORMATS "rtsp,rtp,flv,live_flv,hls,mpegts,mov,matroska,aac"
-#define LIVE_PROTOCOLS "rtp,udp,tcp,tls,http,https,crypto,rtmp,rtmps,srt"
+#define LIVE_PROTOCOLS "rtp,udp,tcp,tls,http,https,crypto,rtmp,rtmps"
 #define DECODERS                                                                 \
     "h264,hevc,vp9,vp8,av1,libdav1d,mpeg4,mpeg2video,prores,mjpeg,png,webp,aac," \
     "mp3float,mp2,opus,vorbis,flac,ac3,eac3,pcm_s16le,pcm_s16be,pcm_s24le,pcm_alaw,pcm_mulaw"
@@ -27,6 +28,8 @@ vw_status vw_av_status(int result, const char *doing) {
         return vw_ok();
     if (result == AVERROR(ENOMEM))
         return vw_no_memory();
+    if (result == AVERROR_EXIT) // a silent live input was interrupted
+        result = AVERROR(ETIMEDOUT);
     return vw_fail(VW_DAMAGED, "cannot %s: %s", doing, av_err2str(result));
 }
 
@@ -69,18 +72,25 @@ static vw_status open_descriptor(const vw_media_input *input, vw_kept *file) {
     return S_ISREG(facts.st_mode) ? vw_ok() : vw_fail(VW_INVALID, "it is not a file");
 }
 
-static vw_status open_file(vw_media *media, AVDictionary **options) {
-    VW_TRY(open_descriptor(&media->input, &media->file));
+// Makes FFmpeg read through these functions, and open nothing itself.
+static vw_status attach_reader(vw_media *media, void *source,
+                               int (*read_bytes)(void *, uint8_t *, int),
+                               int64_t (*seek)(void *, int64_t, int)) {
     uint8_t *buffer = av_malloc(READ_BYTES);
     media->reader =
-        buffer ? avio_alloc_context(buffer, READ_BYTES, 0, media, read_file, NULL, seek_file)
-               : NULL;
+        buffer ? avio_alloc_context(buffer, READ_BYTES, 0, source, read_bytes, NULL, seek) : NULL;
     if (!media->reader) {
         av_free(buffer);
         return vw_no_memory();
     }
     media->format->pb = media->reader;
     media->format->io_open = refuse_to_open;
+    return vw_ok();
+}
+
+static vw_status open_file(vw_media *media, AVDictionary **options) {
+    VW_TRY(open_descriptor(&media->input, &media->file));
+    VW_TRY(attach_reader(media, media, read_file, seek_file));
     av_dict_set(options, "format_whitelist", FILE_FORMATS, 0);
     av_dict_set(options, "protocol_whitelist", "none", 0);
     if (avformat_open_input(&media->format, "", NULL, options) < 0)
@@ -106,10 +116,17 @@ static vw_status open_live(vw_media *media, AVDictionary **options) {
     av_dict_set(options, "tls_verify", "1", 0);
     av_dict_set(options, "fpsprobesize", "0", 0);
     av_dict_set_int(options, "analyzeduration", LIVE_PROBE_US, 0);
-    int result = avformat_open_input(&media->format, media->input.url, NULL, options);
+    const AVInputFormat *container = NULL;
+    if (strncmp(media->input.url, "srt://", strlen("srt://")) == 0) {
+        VW_TRY(vw_srt_open(media->input.url, media->format->interrupt_callback, &media->srt));
+        VW_TRY(attach_reader(media, media->srt, vw_srt_read, NULL));
+        media->heard_s = vw_now_s();
+        container = av_find_input_format("mpegts");
+    }
+    int result = avformat_open_input(&media->format, media->input.url, container, options);
     if (result == AVERROR_PROTOCOL_NOT_FOUND)
         return vw_fail(VW_UNSUPPORTED, "this FFmpeg was built without the input's protocol");
-    return vw_av_status(result == AVERROR_EXIT ? AVERROR(ETIMEDOUT) : result, "connect");
+    return vw_av_status(result, "connect");
 }
 
 static const void *side_data(const AVStream *stream, enum AVPacketSideDataType type) {
@@ -219,6 +236,7 @@ void vw_media_close(vw_media *media) {
     if (media->reader)
         av_free(media->reader->buffer);
     avio_context_free(&media->reader);
+    vw_srt_close(media->srt);
     if (media->input.path)
         vw_kept_close(&media->file);
     *media = (vw_media){0};
@@ -231,7 +249,7 @@ vw_status vw_media_read(vw_media *media, AVPacket *packet) {
     // A recording that was cut short plays as far as it goes.
     if (result == AVERROR_EOF || result == AVERROR_INVALIDDATA)
         return vw_fail(VW_NOT_FOUND, "the video has ended");
-    return vw_av_status(result == AVERROR_EXIT ? AVERROR(ETIMEDOUT) : result, "read the video");
+    return vw_av_status(result, "read the video");
 }
 
 vw_status vw_media_seek(vw_media *media, double time_s) {

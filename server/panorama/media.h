@@ -38,6 +38,7 @@ typedef struct vw_media {
 
     vw_media_input input;
     vw_kept file;
+    struct vw_srt *srt;
     struct AVIOContext *reader;
     uint64_t position;
     double heard_s;

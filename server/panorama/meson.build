@@ -10,8 +10,13 @@ if have_ffmpeg
     'playing.c',
     'sound.c',
     'soundtrack.c',
+    'srt.c',
     'transfer.c',
     'video.c',
   )
-  server_dependencies += [ffmpeg, declare_dependency(compile_args: '-DVW_HAVE_FFMPEG')]
+  server_dependencies += [
+    ffmpeg,
+    dependency('dl'),
+    declare_dependency(compile_args: '-DVW_HAVE_FFMPEG'),
+  ]
 endif

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import http.server
+import shutil
 import socket
 import socketserver
 import struct
@@ -96,12 +97,90 @@ def test_hls_named_as_an_operand(open_theatre, clock, tmp_path):
             expect_motion(client)
 
 
-def test_a_transport_stream_as_an_srt_bridge_sends_it(open_theatre, clock):
+def free_udp_address():
     with socket.socket(type=socket.SOCK_DGRAM) as free:
         free.bind(("127.0.0.1", 0))
-        url = f"udp://127.0.0.1:{free.getsockname()[1]}?localaddr=127.0.0.1"
+        return f"127.0.0.1:{free.getsockname()[1]}"
+
+
+def test_udp(open_theatre, clock):
+    url = f"udp://{free_udp_address()}?localaddr=127.0.0.1"
     with open_theatre(url).watch("live-1") as client, broadcasting(clock, "-f", "mpegts", url):
         expect_motion(client)
+
+
+needs_srt = pytest.mark.skipif(not shutil.which("srt-live-transmit"), reason="needs srt-tools")
+
+
+@contextlib.contextmanager
+def sending_srt(clock, url):
+    feed = f"udp://{free_udp_address()}"
+    with (
+        broadcasting(clock, "-f", "mpegts", f"{feed}?pkt_size=1316&localaddr=127.0.0.1"),
+        subprocess.Popen(["srt-live-transmit", "-q", feed, url]) as process,
+    ):
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+def next_problem(client, part=""):
+    return wait_for(
+        client, "clock", lambda notice: "problem" in notice and part in notice["problem"]
+    )["problem"]
+
+
+@needs_srt
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("streamid=#!::r=hall,m=request", "mode=listener"), ("mode=listener", "mode=caller")],
+)
+def test_srt_is_decrypted_and_reconnects(open_theatre, clock, ours, theirs):
+    url = f"srt://{free_udp_address()}?latency=40"
+    server = open_theatre("--live", f"hall={url}&passphrase=secret%2Dphrase&{ours}")
+    sender = f"{url}&passphrase=secret-phrase&{theirs}"
+    with server.watch("hall") as client:
+        with sending_srt(clock, sender):
+            expect_motion(client)
+        assert "down" in next_problem(client)
+        with sending_srt(clock, sender):
+            wait_for(client, "clock", lambda notice: "problem" not in notice)
+            expect_motion(client)
+    assert "secret" not in server.log()
+
+
+@needs_srt
+def test_srt_names_a_wrong_passphrase(open_theatre, clock):
+    url = f"srt://{free_udp_address()}?passphrase="
+    with (
+        sending_srt(clock, f"{url}another-phrase&mode=listener"),
+        open_theatre(f"{url}secret-phrase").watch("live-1") as client,
+    ):
+        assert "secret" not in next_problem(client, "Incorrect passphrase")
+
+
+def test_srt_names_the_package_of_a_missing_library(open_theatre, tmp_path, monkeypatch):
+    for name in ("libsrt.so.1.5", "libsrt-gnutls.so.1.5"):  # empty files hide the system's
+        (tmp_path / name).touch()
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path), prepend=":")
+    with open_theatre("srt://127.0.0.1:0").watch("live-1") as client:
+        assert "libsrt1.5-openssl" in next_problem(client)
+
+
+def test_srt_names_a_bad_option(open_theatre):
+    causes = {
+        "passphrase=secret": "10 to 79",
+        "pasphrase=secret-phrase": "options are",
+        "latency=120000": "milliseconds",
+        "mode=rendezvous": "caller or listener",
+        "mode=listener&streamid=secret": "for a caller",
+    }
+    server = open_theatre(*(f"srt://127.0.0.1:0?{query}" for query in causes))
+    for number, cause in enumerate(causes.values(), 1):
+        with server.watch(f"live-{number}") as client:
+            problem = next_problem(client)
+            assert cause in problem and "secret" not in problem
 
 
 class Camera(socketserver.StreamRequestHandler):
