@@ -31,6 +31,7 @@ enum { SRT_EASYNCRCV = 6002, SRT_ETIMEOUT = 6003, SRT_LIVE_MAX_PLSIZE = 1456 };
 static struct {
     bool ready;
     int (*startup)(void);
+    int (*cleanup)(void);
     void (*setloglevel)(int level);
     int (*create_socket)(void);
     int (*setsockflag)(int socket, int option, const void *value, int size);
@@ -67,15 +68,16 @@ static void load_library(void) {
     if (!library)
         library = dlopen("libsrt-gnutls.so.1.5", RTLD_NOW);
 #define FIND(name) ((*(void **)&libsrt.name = dlsym(library, "srt_" #name)) != NULL)
-    bool found = library && FIND(startup) && FIND(setloglevel) && FIND(create_socket) &&
-                 FIND(setsockflag) && FIND(bind) && FIND(listen) && FIND(accept) && FIND(connect) &&
-                 FIND(getsockstate) && FIND(recvmsg) && FIND(close) && FIND(getlasterror) &&
-                 FIND(getlasterror_str) && FIND(getrejectreason) && FIND(rejectreason_str);
+    bool found = library && FIND(startup) && FIND(cleanup) && FIND(setloglevel) &&
+                 FIND(create_socket) && FIND(setsockflag) && FIND(bind) && FIND(listen) &&
+                 FIND(accept) && FIND(connect) && FIND(getsockstate) && FIND(recvmsg) &&
+                 FIND(close) && FIND(getlasterror) && FIND(getlasterror_str) &&
+                 FIND(getrejectreason) && FIND(rejectreason_str);
 #undef FIND
     if (!found)
         return;
     libsrt.setloglevel(LOG_EMERG); // its lines would break the log's JSON, and show addresses
-    libsrt.ready = libsrt.startup() >= 0;
+    libsrt.ready = true;
 }
 
 // Replaces each %XX by its byte, in place.
@@ -222,6 +224,8 @@ vw_status vw_srt_open(const char *url, AVIOInterruptCB interrupt, vw_srt **opene
     vw_srt *srt = malloc(sizeof *srt);
     if (!srt)
         return vw_no_memory();
+    // libsrt counts its users, and ends its threads after the last.
+    (void)libsrt.startup();
     *srt = (vw_srt){.socket = -1, .interrupt = interrupt};
     struct addrinfo *address = NULL;
     vw_status status = resolve(url, &address);
@@ -239,6 +243,8 @@ vw_status vw_srt_open(const char *url, AVIOInterruptCB interrupt, vw_srt **opene
 void vw_srt_close(vw_srt *srt) {
     if (srt && srt->socket >= 0)
         libsrt.close(srt->socket);
+    if (srt)
+        libsrt.cleanup();
     free(srt);
 }
 
