@@ -1,6 +1,7 @@
 #include "server/volume/bricks.h"
 
 #include "gpu/cpu/parallel.h"
+#include "server/disk/disk.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +28,7 @@ typedef struct plan {
     uint32_t count;
     vw_bank *banks;
     piece *pieces;
-    size_t piece_count, piece_room;
+    size_t piece_count;
     uint64_t data_bytes;
 } plan;
 
@@ -68,13 +69,8 @@ static vw_status add_blocks(plan *p, uint32_t plane, uint64_t from, uint64_t to)
     while (from < to) {
         piece *last = p->piece_count ? &p->pieces[p->piece_count - 1] : NULL;
         if (!last || last->offset + last->size != from || last->size == MAX_PIECE_BYTES) {
-            if (p->piece_count == p->piece_room) {
-                piece *more = reallocarray(p->pieces, 2 * p->piece_room + 64, sizeof *more);
-                if (!more)
-                    return vw_no_memory();
-                p->pieces = more;
-                p->piece_room = 2 * p->piece_room + 64;
-            }
+            if (!vw_grow(&p->pieces, p->piece_count, sizeof *p->pieces))
+                return vw_no_memory();
             last = &p->pieces[p->piece_count++];
             *last = (piece){from, p->data_bytes, 0, plane};
         }
